@@ -1,0 +1,20 @@
+// Package api holds the wire types of the agent's HTTP API. openapi.yaml
+// describes the same types and the routes that carry them.
+package api
+
+// Paths of the API. A reconciler's or node's name follows some of them.
+const (
+	PathReconcilers     = "/v1/observability/admin/reconcilers"
+	PathFleet           = PathReconcilers + "/fleet"
+	PathNodes           = "/v1/nodes"
+	PathWatch           = "/v1/watch"
+	PathEstate          = "/api/estate"
+	PathEstateDrift     = PathEstate + "/drift"
+	PathEstateReconcile = PathEstate + "/reconcile"
+	PathAudit           = "/api/audit"
+)
+
+// List is the envelope of every collection.
+type List[T any] struct {
+	Items []T `json:"items"`
+}

@@ -1,0 +1,139 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+// silenceLimit is how long a stream may be quiet before it counts as lost. A
+// frozen agent keeps its connections open, so only silence gives it away.
+const silenceLimit = 3 * api.WatchHeartbeat
+
+// View is everything that a watch stream has said so far. A view is never
+// changed once it is handed out; callers must not change it either.
+type View struct {
+	// At is the agent's clock at its last event.
+	At      time.Time
+	Cluster api.Cluster
+	// Unavailable is why the agent cannot speak for the fleet, or empty.
+	Unavailable string
+	// Items is sorted by name, and each has at most api.WatchRows rows.
+	Items []api.FleetEntry
+	// Nodes is sorted by name.
+	Nodes  []api.Node
+	Estate api.EstateStatus
+	// Drift and Report are nil until there is one, and for a restricted caller.
+	Drift  *api.EstateDrift
+	Report *api.EstateReport
+}
+
+// Watch follows the watch stream and calls each after every event, heartbeats
+// included. It returns when ctx ends or the stream does, always with an error.
+func (c *Client) Watch(ctx context.Context, each func(View)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(silenceLimit, func() {
+		cancel(fmt.Errorf("%s has been silent for %s", c.options.Addr, silenceLimit))
+	})
+	defer silence.Stop()
+
+	body, err := c.send(ctx, http.MethodGet, api.PathWatch, nil)
+	if err == nil {
+		defer body.Close()
+		err = follow(lively{body, silence}, each)
+		err = fmt.Errorf("lost the stream from %s: %w", c.options.Addr, err)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// lively restarts the silence timer whenever bytes arrive, so that a large
+// event on a slow link is not taken for silence.
+type lively struct {
+	io.Reader
+	silence *time.Timer
+}
+
+func (l lively) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	if n > 0 {
+		l.silence.Reset(silenceLimit)
+	}
+	return n, err
+}
+
+func follow(stream io.Reader, each func(View)) error {
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, maxResponse)
+	var view View
+	for lines.Scan() {
+		data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		if !ok {
+			continue
+		}
+		var update api.Update
+		if err := json.Unmarshal(data, &update); err != nil {
+			return errors.Join(lines.Err(), err)
+		}
+		view = view.with(update)
+		each(view)
+	}
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	return errors.New("the agent closed it")
+}
+
+func (v View) with(u api.Update) View {
+	v.At = u.At
+	v.Items = merge(v.Items, u.Items, u.RemovedItems, func(e api.FleetEntry) string { return e.Name })
+	v.Nodes = merge(v.Nodes, u.Nodes, u.RemovedNodes, func(n api.Node) string { return n.NodeID })
+	if u.Cluster != nil {
+		v.Cluster = *u.Cluster
+	}
+	if u.Unavailable != nil {
+		v.Unavailable = *u.Unavailable
+	}
+	if u.Estate != nil {
+		v.Estate = *u.Estate
+	}
+	if u.Drift != nil {
+		v.Drift = u.Drift
+	}
+	if u.Report != nil {
+		v.Report = u.Report
+	}
+	return v
+}
+
+// merge returns old with the changes made, sorted by key, and leaves old as it is.
+func merge[T any](old, changed []T, removed []string, key func(T) string) []T {
+	if len(changed)+len(removed) == 0 {
+		return old
+	}
+	byKey := make(map[string]T, len(old)+len(changed))
+	for _, item := range slices.Concat(old, changed) {
+		byKey[key(item)] = item
+	}
+	for _, k := range removed {
+		delete(byKey, k)
+	}
+	merged := make([]T, 0, len(byKey))
+	for _, k := range slices.Sorted(maps.Keys(byKey)) {
+		merged = append(merged, byKey[k])
+	}
+	return merged
+}

@@ -1,0 +1,101 @@
+package api
+
+import "time"
+
+// FleetEntry is one reconciler, merged from every node's row.
+type FleetEntry struct {
+	Name        string `json:"name"`
+	Kind        Kind   `json:"kind"`
+	LeaderGated bool   `json:"leaderGated"`
+	// LeaderNodeID ran the latest pass. It is empty when nobody leads.
+	LeaderNodeID string `json:"leaderNodeId"`
+	Health       Health `json:"health"`
+	// Stale is set when any row is stale.
+	Stale bool `json:"stale"`
+	// Reason explains a health of disabled or unknown that no row accounts for.
+	Reason string `json:"reason,omitempty"`
+	// Nodes has the leader first, then fresh problems, stale rows and the rest.
+	// It is nil in a summary, and empty when no node has ever reported.
+	Nodes []NodeRow `json:"nodes,omitzero"`
+
+	// FreshNodes and TotalNodes count rows, also where Nodes is cut or left out.
+	FreshNodes int `json:"freshNodes"`
+	TotalNodes int `json:"totalNodes"`
+	// Drift and Blocked are the sums over the fresh rows of a per-node
+	// reconciler, and the highest of the counted passes of a leader-gated one.
+	Drift   int `json:"drift"`
+	Blocked int `json:"blocked"`
+	// Since is when the evidence for this health began, if that is known.
+	Since time.Time `json:"since,omitzero"`
+	// DecidedBy names the row that set Health, and Message is what it said.
+	DecidedBy string `json:"decidedBy,omitempty"`
+	Message   string `json:"message,omitempty"`
+	// Overdue is set when a counted row is overdue.
+	Overdue bool `json:"overdue,omitempty"`
+
+	IntervalSeconds float64 `json:"intervalSeconds"`
+	Push            bool    `json:"push,omitempty"`
+	TakeTurns       bool    `json:"takeTurns,omitempty"`
+	Runbook         string  `json:"runbook,omitempty"`
+	// NeverReported names the nodes that define a pushed reconciler and have
+	// neither taken nor been the source of a report.
+	NeverReported []string `json:"neverReported,omitempty"`
+	// DefinitionDiffers names the nodes whose definition is not the commonest.
+	DefinitionDiffers []string `json:"definitionDiffers,omitempty"`
+}
+
+// NodeRow is what one node last said about one reconciler.
+type NodeRow struct {
+	// NodeID is the node or, for a pushed row, the report's source.
+	NodeID string `json:"nodeId"`
+	Health Health `json:"health"`
+	// LastRanAt is when the node's last pass ended; zero if it has run none.
+	LastRanAt time.Time `json:"lastRanAt,omitzero"`
+	IsLeader  bool      `json:"isLeader"`
+	Drift     int       `json:"drift"`
+	// Blocked counts items that wait on their owner. It never affects health.
+	Blocked    int       `json:"blocked,omitempty"`
+	ReportedAt time.Time `json:"reportedAt"`
+	// Stale rows keep their Health for context, and count for nothing.
+	Stale bool `json:"stale"`
+
+	// Counted is set when the row took part in the entry's health. A fresh row
+	// without it is a standby, or disabled.
+	Counted bool   `json:"counted"`
+	Message string `json:"message,omitempty"`
+	// Since is when the row took on this health.
+	Since time.Time `json:"since,omitzero"`
+	// Fence is the fencing token of the last pass, if it ran under a lock.
+	Fence uint64 `json:"fence,omitempty"`
+	// Overdue is set on a pushed row that is past its interval and grace.
+	Overdue bool `json:"overdue,omitempty"`
+	// Via is the node that took a pushed report, if that is not its source.
+	Via string `json:"via,omitempty"`
+}
+
+// LocalStatus is one node's own rows. It says nothing of the fleet.
+type LocalStatus struct {
+	NodeID string     `json:"nodeId"`
+	Items  []LocalRow `json:"items"`
+}
+
+// LocalRow is a row with the name of its reconciler.
+type LocalRow struct {
+	Name        string `json:"name"`
+	Kind        Kind   `json:"kind"`
+	LeaderGated bool   `json:"leaderGated"`
+	NodeRow
+}
+
+// Report is the result of work that ran outside the agent.
+type Report struct {
+	// Health is converged, degraded, failed, restoring or unknown.
+	Health  Health `json:"health"`
+	Drift   int    `json:"drift,omitempty"`
+	Blocked int    `json:"blocked,omitempty"`
+	Message string `json:"message,omitempty"`
+	// IsLeader says that the source leads a leader-gated reconciler.
+	IsLeader bool `json:"isLeader,omitempty"`
+	// Source names what ran the work. The default is the node that is told.
+	Source string `json:"source,omitempty"`
+}

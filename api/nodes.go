@@ -1,0 +1,65 @@
+package api
+
+import "time"
+
+// NodeState says whether a node is reachable.
+type NodeState string
+
+// The states of a node.
+const (
+	NodeAlive  NodeState = "alive"
+	NodeLeft   NodeState = "left"
+	NodeFailed NodeState = "failed"
+)
+
+// Node is one entry of the roster, as the answering node sees it.
+type Node struct {
+	NodeID  string    `json:"nodeId"`
+	State   NodeState `json:"state"`
+	Address string    `json:"address,omitempty"`
+	Version string    `json:"version,omitempty"`
+	// Voter is set for a node that cluster.voters names.
+	Voter bool `json:"voter"`
+	// NeverSeen marks a listed voter that no node has heard from.
+	NeverSeen bool `json:"neverSeen,omitempty"`
+	// LastHeardAt is the time of the newest word from the node.
+	LastHeardAt time.Time `json:"lastHeardAt,omitzero"`
+	// ClockSkewSeconds is its clock less the answering node's, once measured.
+	ClockSkewSeconds *float64 `json:"clockSkewSeconds,omitempty"`
+	Rows             int      `json:"rows"`
+	StaleRows        int      `json:"staleRows"`
+	// Problems are faults of the node itself, each with what to change.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Quorum is the state of the control plane.
+type Quorum string
+
+// The states of the control plane. Only QuorumOK grants locks.
+const (
+	QuorumOK Quorum = "ok"
+	// QuorumForming waits for every voter to be seen for the first time.
+	QuorumForming Quorum = "forming"
+	QuorumLost    Quorum = "lost"
+	// QuorumSplit means that live nodes belong to different clusters.
+	QuorumSplit Quorum = "split"
+)
+
+// Cluster says who is answering, and how the control plane looks from there.
+type Cluster struct {
+	Name   string `json:"name"`
+	NodeID string `json:"nodeId"`
+	Quorum Quorum `json:"quorum"`
+	// QuorumDetail says why Quorum is not ok, and what to do.
+	QuorumDetail string `json:"quorumDetail,omitempty"`
+	// ControlLeader is the node that leads the control plane.
+	ControlLeader string `json:"controlLeader,omitempty"`
+	// DroppedDatagrams counts gossip that this node could not use or queue.
+	DroppedDatagrams uint64 `json:"droppedDatagrams"`
+}
+
+// Roster is every node that the fleet knows of, by name.
+type Roster struct {
+	Cluster Cluster `json:"cluster"`
+	Items   []Node  `json:"items"`
+}
