@@ -1,0 +1,190 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/muster/muster/api"
+)
+
+// The ledger's bucket cannot clash with a Bucket's, whose names get a prefix.
+const (
+	ledgerBucket = "ledger"
+	valuesPrefix = "values/"
+)
+
+// DB holds one replica of the state. It keeps the ledger out of memory, but it
+// is not storage: its file has no name, and Raft's snapshot and log fill it
+// again at each start.
+type DB struct {
+	bolt *bbolt.DB
+}
+
+// Open returns an empty replica whose pages live in dir.
+func Open(dir string) (*DB, error) {
+	f, err := os.CreateTemp(dir, ".state-*")
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	defer os.Remove(f.Name())
+	// The first mapping is large so that writes seldom wait for a snapshot's
+	// reader to let go of it. Only touched pages cost memory.
+	bolt, err := bbolt.Open(f.Name(), 0o600, &bbolt.Options{
+		NoSync: true, NoGrowSync: true, NoFreelistSync: true, InitialMmapSize: 256 << 20,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("opening the state replica in %s: %w", dir, err)
+	}
+	bolt.AllocSize = 1 << 20
+	return &DB{bolt}, nil
+}
+
+// Close frees the replica.
+func (db *DB) Close() error { return db.bolt.Close() }
+
+func bucketName(b Bucket) []byte { return []byte(valuesPrefix + string(b)) }
+
+func ledgerKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
+
+// Apply makes a transaction's changes, or returns ErrConflict.
+func (db *DB) Apply(txn Txn) error {
+	return db.bolt.Update(func(tx *bbolt.Tx) error {
+		if !txn.holds(tx) {
+			return ErrConflict
+		}
+		for _, item := range txn.Writes {
+			if err := write(tx, item); err != nil {
+				return err
+			}
+		}
+		for _, entry := range txn.Ledger {
+			if err := record(tx, entry); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Check refuses a transaction that no replica could apply.
+func (txn Txn) Check() error {
+	for _, item := range txn.Writes {
+		if item.Key == "" || len(item.Key) > bbolt.MaxKeySize || len(bucketName(item.Bucket)) > bbolt.MaxKeySize {
+			return errors.New("a key is empty or too long")
+		}
+	}
+	return nil
+}
+
+func (txn Txn) holds(tx *bbolt.Tx) bool {
+	for bucket, want := range txn.IfRevisions {
+		if revision(tx, bucket) != want {
+			return false
+		}
+	}
+	for _, item := range txn.IfItems {
+		if !bytes.Equal(value(tx, item.Bucket, item.Key), item.Value) {
+			return false
+		}
+	}
+	return true
+}
+
+func revision(tx *bbolt.Tx, bucket Bucket) Revision {
+	if b := tx.Bucket(bucketName(bucket)); b != nil {
+		return Revision(b.Sequence())
+	}
+	return 0
+}
+
+func value(tx *bbolt.Tx, bucket Bucket, key string) []byte {
+	if b := tx.Bucket(bucketName(bucket)); b != nil {
+		return b.Get([]byte(key))
+	}
+	return nil
+}
+
+func write(tx *bbolt.Tx, item Item) error {
+	b, err := tx.CreateBucketIfNotExists(bucketName(item.Bucket))
+	if err != nil {
+		return err
+	}
+	if _, err := b.NextSequence(); err != nil {
+		return err
+	}
+	if item.Value == nil {
+		return b.Delete([]byte(item.Key))
+	}
+	return b.Put([]byte(item.Key), item.Value)
+}
+
+func record(tx *bbolt.Tx, entry api.LedgerEntry) error {
+	b, err := tx.CreateBucketIfNotExists([]byte(ledgerBucket))
+	if err != nil {
+		return err
+	}
+	b.FillPercent = 1 // entries are only appended
+	if entry.ID, err = b.NextSequence(); err != nil {
+		return err
+	}
+	data, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	return b.Put(ledgerKey(entry.ID), data)
+}
+
+// Get returns one item, with no value if there is none.
+func (db *DB) Get(bucket Bucket, key string) (Item, error) {
+	item := Item{Bucket: bucket, Key: key}
+	err := db.bolt.View(func(tx *bbolt.Tx) error {
+		item.Value = bytes.Clone(value(tx, bucket, key))
+		return nil
+	})
+	return item, err
+}
+
+// Read returns a bucket, without its values if its revision is known.
+func (db *DB) Read(bucket Bucket, known Revision) (Contents, error) {
+	var c Contents
+	err := db.bolt.View(func(tx *bbolt.Tx) error {
+		c.Revision = revision(tx, bucket)
+		if c.Revision == known || c.Revision == 0 {
+			return nil
+		}
+		c.Values = map[string]json.RawMessage{}
+		return tx.Bucket(bucketName(bucket)).ForEach(func(k, v []byte) error {
+			c.Values[string(k)] = bytes.Clone(v)
+			return nil
+		})
+	})
+	return c, err
+}
+
+// Ledger returns up to limit entries with an id above after, oldest first.
+func (db *DB) Ledger(after uint64, limit int) ([]api.LedgerEntry, error) {
+	entries := []api.LedgerEntry{}
+	err := db.bolt.View(func(tx *bbolt.Tx) error {
+		b := tx.Bucket([]byte(ledgerBucket))
+		if b == nil || after >= b.Sequence() {
+			return nil
+		}
+		c := b.Cursor()
+		for k, v := c.Seek(ledgerKey(after + 1)); k != nil && len(entries) < limit; k, v = c.Next() {
+			var entry api.LedgerEntry
+			if err := json.Unmarshal(v, &entry); err != nil {
+				return err
+			}
+			entries = append(entries, entry)
+		}
+		return nil
+	})
+	return entries, err
+}

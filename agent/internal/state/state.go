@@ -1,0 +1,55 @@
+// Package state is the data that the control plane replicates: buckets of JSON
+// values, and the ledger. It knows nothing of what the values mean, so nodes of
+// different versions apply the same log alike.
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/muster/muster/api"
+)
+
+// ErrConflict refuses a transaction whose conditions no longer hold.
+var ErrConflict = errors.New("the data changed since it was read")
+
+// Store is the replicated state as any node reaches it. Without quorum its
+// methods return an *api.Problem with the code api.CodeNoQuorum.
+type Store interface {
+	// Read returns a bucket. A caller that holds a copy gives its revision as
+	// known, and gets no values if the copy is current.
+	Read(ctx context.Context, bucket Bucket, known Revision) (Contents, error)
+	// Commit applies all of txn or none of it.
+	Commit(ctx context.Context, txn Txn) error
+}
+
+// Bucket names a set of values that is read as one.
+type Bucket string
+
+// Revision rises with each write to a bucket. It is 0 before the first.
+type Revision uint64
+
+// Contents is a bucket at one revision.
+type Contents struct {
+	Revision Revision `json:"revision"`
+	// Values is nil when Revision is the one that the reader already knew.
+	Values map[string]json.RawMessage `json:"values,omitempty"`
+}
+
+// Item is one value. An item without a value stands for its absence.
+type Item struct {
+	Bucket Bucket          `json:"bucket"`
+	Key    string          `json:"key"`
+	Value  json.RawMessage `json:"value,omitempty"`
+}
+
+// Txn is a set of writes and ledger entries, and the conditions for them.
+type Txn struct {
+	// IfRevisions and IfItems must all hold, or the result is ErrConflict.
+	IfRevisions map[Bucket]Revision `json:"ifRevisions,omitempty"`
+	IfItems     []Item              `json:"ifItems,omitempty"`
+	Writes      []Item              `json:"writes,omitempty"`
+	// Ledger entries are appended in order, and get their ids then.
+	Ledger []api.LedgerEntry `json:"ledger,omitempty"`
+}
