@@ -1,0 +1,122 @@
+package config
+
+import (
+	"net/netip"
+	"strings"
+	"unicode"
+
+	"github.com/muster/muster/agent/internal/secret"
+	"github.com/muster/muster/agent/internal/yamlfile"
+	"github.com/muster/muster/api"
+)
+
+const (
+	maxSocketPath = 103 // what macOS allows; Linux allows four more
+	maxTokens     = 1000
+	maxPrincipal  = 256
+)
+
+func (r *reader) api(v yamlfile.Value, bind netip.AddrPort) API {
+	m := v.Mapping("listen", "socket", "socketGroup")
+	a := API{
+		Listen:      r.listen(m.Get("listen"), bind),
+		Socket:      r.path(m.Get("socket")),
+		SocketGroup: m.Get("socketGroup").Text(),
+	}
+	if len(a.Socket) > maxSocketPath {
+		m.Get("socket").Fail("the full path has %d bytes, and a socket's can have %d; choose a shorter one", len(a.Socket), maxSocketPath)
+	}
+	return a
+}
+
+func (r *reader) listen(v yamlfile.Value, bind netip.AddrPort) string {
+	e := endpoint{loopbackHost, apiPort}
+	if v.IsSet() {
+		var ok bool
+		if e, ok = readEndpoint(v, apiPort); !ok {
+			return ""
+		}
+	}
+	if clashes(r.resolve(v, e), bind) {
+		v.Fail("port %d is taken by cluster.bind, which uses %d for gossip and %d for peers; change one of the two",
+			e.port, bind.Port(), bind.Port()+1)
+	}
+	return e.String()
+}
+
+func clashes(listen, bind netip.AddrPort) bool {
+	if !listen.IsValid() || !bind.IsValid() {
+		return false
+	}
+	shared := listen.Addr() == bind.Addr() || listen.Addr().IsUnspecified() || bind.Addr().IsUnspecified()
+	return shared && (listen.Port() == bind.Port() || listen.Port() == bind.Port()+1)
+}
+
+func (r *reader) auth(v yamlfile.Value, listen string) Auth {
+	m := v.Mapping("enforce", "tokens")
+	a := Auth{Enforce: m.Get("enforce").Bool(true)}
+	if !a.Enforce && listen != "" && !r.isLoopback(listen) {
+		m.Get("enforce").Fail("false would open %s to anyone; set it to true, or set api.listen to a loopback address", listen)
+	}
+	lines := map[string]int{}
+	for _, item := range m.Get("tokens").List(maxTokens) {
+		t := r.token(item)
+		if first, used := lines[t.Token]; used && t.Token != "" {
+			item.Fail("has the same secret as the token on line %d; give each its own", first)
+		} else {
+			lines[t.Token] = item.Line()
+		}
+		a.Tokens = append(a.Tokens, t)
+	}
+	return a
+}
+
+func (r *reader) token(v yamlfile.Value) Token {
+	m := v.Mapping("principal", "token", "roles", "scopes")
+	t := Token{
+		Principal: principal(m.Get("principal")),
+		Token:     r.bearer(m.Get("token")),
+		Roles:     choices(m.Get("roles"), api.Roles()),
+		Scopes:    choices(m.Get("scopes"), api.Scopes()),
+	}
+	if len(t.Roles)+len(t.Scopes) == 0 {
+		m.Get("roles").Fail("a token needs roles or scopes, such as roles: [viewer]")
+	}
+	return t
+}
+
+func principal(v yamlfile.Value) string {
+	text := v.Text()
+	switch {
+	case text == "":
+		v.Fail("is required; name whoever holds the token")
+	case len(text) > maxPrincipal || !printable(text):
+		v.Fail("must be one line of at most %d bytes", maxPrincipal)
+	case text == api.PrincipalReconciler:
+		v.Fail("%s is the estate's own name on the ledger; choose another", text)
+	}
+	return text
+}
+
+func (r *reader) bearer(v yamlfile.Value) string {
+	ref, ok := secret.Parse(v.Text())
+	if !ok {
+		v.Fail(`must be a reference, "${VAR}" or "${file:PATH}", and never the token itself`)
+		return ""
+	}
+	if ref.Env != "" {
+		r.secretEnv = append(r.secretEnv, ref.Env)
+	}
+	value, err := ref.Resolve(r.dir)
+	switch {
+	case err != nil:
+		v.Fail("%s", err)
+	case !printable(value) || strings.Contains(value, " "):
+		v.Fail("%s holds a space or a line break, which a bearer token cannot have", ref)
+	}
+	return value
+}
+
+func printable(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
+}

@@ -1,0 +1,104 @@
+// Package config reads an agent's configuration file, fills in the defaults and
+// refuses what cannot work, naming the line and what to change.
+package config
+
+import (
+	"net/netip"
+	"regexp"
+	"time"
+
+	"github.com/muster/muster/agent/internal/script"
+	"github.com/muster/muster/api"
+)
+
+// Config is a node's settings, with every default filled in and every path
+// absolute.
+type Config struct {
+	Node string
+	// Dir is the file's folder, where commands run.
+	Dir            string
+	DataDir        string
+	Profile        Profile
+	FreshnessFloor time.Duration
+	API            API
+	Cluster        Cluster
+	Auth           Auth
+	// Estate is the declaration's path, or empty if this node has none.
+	Estate      string
+	Reconcilers []Reconciler
+	// SecretEnv lists the environment variables that the file's references name.
+	SecretEnv []string
+}
+
+// Profile is the sort of installation, which a reconciler may be limited to.
+type Profile string
+
+// The profiles.
+const (
+	ProfileCluster    Profile = "cluster"
+	ProfileSingleNode Profile = "single-node"
+)
+
+var profiles = []Profile{ProfileCluster, ProfileSingleNode}
+
+// API says where the HTTP API listens.
+type API struct {
+	// Listen is host:port. Port 0 asks for any free one.
+	Listen string
+	// Socket is empty when not set, because its default is chosen at start.
+	Socket      string
+	SocketGroup string
+}
+
+// Cluster says how a node finds and trusts its peers.
+type Cluster struct {
+	Enabled bool
+	Name    string
+	// Bind and Advertise are for gossip. The peer port is the next one up.
+	Bind, Advertise netip.AddrPort
+	// Join holds host:port addresses, with host names not yet resolved.
+	Join   []string
+	Voters []string
+	// Keys are those of the key file, the one in use first, or nil without one.
+	Keys    [][]byte
+	LockTTL time.Duration
+}
+
+// Auth says who may call the API.
+type Auth struct {
+	Enforce bool
+	Tokens  []Token
+}
+
+// Token is a configured bearer token.
+type Token struct {
+	Principal string
+	// Token is the secret itself, not its reference.
+	Token  string
+	Roles  []api.Role
+	Scopes []api.Scope
+}
+
+// Reconciler is a piece of work that the node runs, or that reports to it.
+type Reconciler struct {
+	Name string
+	Kind api.Kind
+	// Timeout is 0 with Push, and Grace is 0 without it.
+	Interval, Timeout, Grace     time.Duration
+	LeaderGated, TakeTurns, Push bool
+	// Disabled is empty, or one of api's reasons.
+	Disabled string
+	// Check and Apply are a program and its arguments. With Push, they and
+	// Preset are empty.
+	Check, Apply []string
+	Preset       script.Preset
+	Runbook      string
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+const nameRule = `use 1 to 63 letters, digits, ".", "_" or "-", starting with a letter or digit`
+
+// ValidName reports whether a node, a reconciler or a report's source may have
+// this name.
+func ValidName(name string) bool { return namePattern.MatchString(name) }

@@ -1,0 +1,135 @@
+package yamlfile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// MaxBytes is the size of the largest file that Read accepts.
+const MaxBytes = 8 << 20
+
+// Read returns the text of a file for Parse, or adds a fault.
+func Read(path string, faults *Faults) []byte {
+	text, err := ReadText(path, MaxBytes)
+	if err != nil {
+		*faults = append(*faults, Fault{File: path, Message: "cannot read the file: " + err.Error()})
+	}
+	return text
+}
+
+// Parse returns the document in text, which came from file. The faults of its
+// values go to faults. Text that does not parse adds one, and text with no
+// document adds none; both give a value that is not set.
+func Parse(file string, text []byte, faults *Faults) Value {
+	root := Value{file: file, line: 1, faults: faults}
+	node, fault := document(text)
+	if fault != nil {
+		fault.File = file
+		*faults = append(*faults, *fault)
+		return root
+	}
+	if node != nil {
+		root.node, root.line = node, node.Line
+	}
+	return root
+}
+
+func document(text []byte) (*yaml.Node, *Fault) {
+	if fault := cmp.Or(checkCharacters(text), checkDensity(text)); fault != nil {
+		return nil, fault
+	}
+	var root *yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(joinSurrogates(text)))
+	for {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, checkTree(root)
+		case err != nil:
+			return nil, syntaxFault(err, text)
+		case len(doc.Content) == 0 || isNull(doc.Content[0]):
+		case root != nil:
+			return nil, &Fault{Line: doc.Line, Message: `a second document starts here; remove the "---" and join the two`}
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// checkCharacters finds what the parser would refuse without naming a line.
+func checkCharacters(text []byte) *Fault {
+	for line := 1; len(text) > 0; {
+		r, width := utf8.DecodeRune(text)
+		switch {
+		case r == '\n':
+			line++
+		case r == utf8.RuneError && width == 1:
+			return &Fault{Line: line, Message: "this line is not valid UTF-8; save the file as UTF-8"}
+		case unicode.IsControl(r) && r != '\t', r == 0xFFFE, r == 0xFFFF:
+			return &Fault{Line: line, Message: fmt.Sprintf("remove the control character %U", r)}
+		}
+		text = text[width:]
+	}
+	return nil
+}
+
+var surrogatePair = regexp.MustCompile(`(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}`)
+
+// joinSurrogates rewrites the one escape of JSON that the YAML parser lacks.
+func joinSurrogates(text []byte) []byte {
+	if !bytes.Contains(text, []byte(`\u`)) || !json.Valid(text) {
+		return text
+	}
+	return surrogatePair.ReplaceAllFunc(text, func(escape []byte) []byte {
+		var char string
+		if json.Unmarshal([]byte(`"`+string(escape)+`"`), &char) != nil || char == `\` {
+			return escape
+		}
+		return []byte(char)
+	})
+}
+
+// syntaxFault never quotes the text, which may hold a secret.
+func syntaxFault(err error, text []byte) *Fault {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &Fault{Line: 1, Message: "not valid YAML"}
+	}
+	lines := strings.Split(strings.TrimRight(string(text), "\n"), "\n")
+	line := min(max(load.Mark.Line, 1), len(lines))
+	cause := load.Message
+	if strings.Contains(cause, "anchor '") {
+		cause = `no anchor has this name; define it above, or quote a value that starts with "*"`
+	}
+	if start := load.ContextMark.Line; start > 0 && start < line {
+		cause += fmt.Sprintf(" (%s that starts on line %d)", load.ContextMsg, start)
+	}
+	return &Fault{Line: line, Message: "not valid YAML: " + cause + syntaxHint(lines[line-1])}
+}
+
+var bareReference = regexp.MustCompile(`[{\[,].*[^"']\$\{`)
+
+func syntaxHint(line string) string {
+	indent := line[:len(line)-len(strings.TrimLeftFunc(line, unicode.IsSpace))]
+	switch {
+	case strings.Contains(indent, "\t"):
+		return "; indent with spaces, not tabs"
+	case strings.Trim(indent, " ") != "":
+		return "; indent with ordinary spaces, not no-break ones"
+	case strings.ContainsAny(line, "“”‘’"):
+		return "; use straight quotes, not curly ones"
+	case bareReference.MatchString(line):
+		return `; between braces or brackets, put a reference in quotes: "${NAME}"`
+	}
+	return ""
+}
