@@ -1,0 +1,36 @@
+package say
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+
+	"github.com/muster/muster/api"
+)
+
+// Advice says what to do about an error from an agent, or is empty when the
+// error says it all.
+func Advice(err error) string {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return adviceOn[problem.Code]
+	}
+	if _, ok := errors.AsType[*net.OpError](err); !ok {
+		return ""
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return "Join the group that the agent's api.socketGroup names, or use --addr with a token."
+	}
+	return "Start an agent with muster-agent run, or name a running one with --addr or MUSTER_ADDR."
+}
+
+var adviceOn = map[api.Code]string{
+	api.CodeUnauthenticated:  "Give a token from the agent's auth.tokens in MUSTER_TOKEN or --token-file, or run muster on a node, where the socket needs none.",
+	api.CodeForbidden:        "Use a token with the role or scope that this needs, or ask an admin for one.",
+	api.CodeFleetUnavailable: "This agent cannot speak for the fleet. Check its cluster settings and log, or ask another node with --addr.",
+	api.CodeNoQuorum:         "Bring back a majority of the voters; muster nodes shows which are missing.",
+	api.CodeTooManyStreams:   "Close a console that is open on this agent, or ask another node with --addr.",
+}
+
+// Unavailable is the error that the fleet route gives when a watch stream
+// says that it is unavailable.
+func Unavailable(why string) error { return api.NewProblem(api.CodeFleetUnavailable, why) }

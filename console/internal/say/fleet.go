@@ -1,0 +1,172 @@
+package say
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/console/internal/text"
+)
+
+// EmptyFleet says what to do about a fleet with no reconcilers.
+const EmptyFleet = "No node has a reconciler, so nothing is being watched. " +
+	"Add one under reconcilers in an agent's configuration and restart that agent."
+
+// FleetTable lists the reconcilers, worst first.
+func (s Scene) FleetTable() text.Table {
+	table := text.Table{Columns: []text.Column{
+		{Title: "RECONCILER", Min: 14},
+		{Title: s.title("HEALTH")},
+		{Title: "FOR", Spare: 5},
+		{Title: "LEADER", Min: 8, Spare: 1},
+		{Title: "FRESH", Spare: 2},
+		{Title: "DRIFT", Spare: 4},
+		{Title: "WHY", Min: 14, Spare: 3},
+	}}
+	for _, e := range worstFirst(s.Items) {
+		table.Rows = append(table.Rows, text.Row{Key: e.Name, Problem: isProblem(e), Cells: []text.Line{
+			text.Plain.Say(e.Name), verdict(e), orDash(s.lasted(e.Since)),
+			leader(e), freshCount(e), entryDrift(e), s.why(e),
+		}})
+	}
+	return table
+}
+
+func leader(e api.FleetEntry) text.Line {
+	switch {
+	case e.Health == api.HealthDisabled:
+		return dash
+	case !e.LeaderGated:
+		return text.Muted.Say("each")
+	case e.LeaderNodeID == "":
+		return text.Unsure.Say("none")
+	default:
+		return text.Plain.Say(e.LeaderNodeID)
+	}
+}
+
+func freshCount(e api.FleetEntry) text.Line {
+	tone := text.Plain
+	if e.FreshNodes < e.TotalNodes {
+		tone = text.Warn
+	}
+	return tone.Sayf("%d/%d", e.FreshNodes, e.TotalNodes)
+}
+
+// entryDrift does not show a zero that nothing measured.
+func entryDrift(e api.FleetEntry) text.Line {
+	measured := []api.Health{api.HealthConverged, api.HealthDegraded, api.HealthRestoring}
+	if e.Drift == 0 && !slices.Contains(measured, e.Health) {
+		return dash
+	}
+	return number(text.Warn, e.Drift)
+}
+
+// why puts what matters most first, since the column is often cut.
+func (s Scene) why(e api.FleetEntry) text.Line {
+	remarks := text.Join("; ", s.remarks(e)...)
+	if e.Health == api.HealthConverged {
+		if len(remarks) > 0 {
+			return remarks
+		}
+		return text.Muted.Say(e.Message)
+	}
+	said := cause(e)
+	if said != "" && e.Reason == "" && e.DecidedBy != "" && e.DecidedBy != e.LeaderNodeID && e.TotalNodes > 1 {
+		said = e.DecidedBy + ": " + said
+	}
+	return text.Join("; ", text.Plain.Say(said), remarks)
+}
+
+func cause(e api.FleetEntry) string {
+	switch {
+	case e.Reason != "" || e.Message != "":
+		return cmp.Or(e.Reason, e.Message)
+	case e.Health == api.HealthUnknown && e.FreshNodes == 0:
+		return "no node has reported recently"
+	case e.Drift > 0:
+		return fmt.Sprintf("%d drifted", e.Drift)
+	default:
+		return ""
+	}
+}
+
+// remarks are what an entry's health leaves unsaid.
+func (s Scene) remarks(e api.FleetEntry) []text.Line {
+	var all []text.Line
+	if e.Overdue && !strings.Contains(cause(e), "overdue") {
+		all = append(all, text.Plain.Say("a report is overdue"))
+	}
+	if e.Stale {
+		all = append(all, text.Plain.Say(s.silence(e)))
+	}
+	if len(e.DefinitionDiffers) > 0 {
+		all = append(all, text.Warn.Say("defined differently on "+some(e.DefinitionDiffers)))
+	}
+	if len(e.NeverReported) > 0 && e.TotalNodes > 0 {
+		all = append(all, text.Plain.Say("no report yet from "+some(e.NeverReported)))
+	}
+	if e.Blocked > 0 {
+		all = append(all, count(text.Plain, e.Blocked, "blocked on an owner"))
+	}
+	return all
+}
+
+func (s Scene) silence(e api.FleetEntry) string {
+	stale := e.TotalNodes - e.FreshNodes
+	i := slices.IndexFunc(e.Nodes, func(row api.NodeRow) bool { return row.Stale })
+	if stale != 1 || i < 0 || e.Nodes[i].ReportedAt.IsZero() {
+		return plural(stale, "node") + " silent"
+	}
+	return fmt.Sprintf("%s silent for %s", e.Nodes[i].NodeID, s.lasted(e.Nodes[i].ReportedAt))
+}
+
+// some names a few and counts the rest.
+func some(names []string) string {
+	const few = 3
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+}
+
+// Verdict explains an entry in a sentence.
+func (s Scene) Verdict(e api.FleetEntry) text.Line {
+	remarks := text.Join("; ", s.remarks(e)...)
+	return text.Join(" ",
+		sentence(s.caveat(), text.Strong.Say(e.Name), s.predicate(e), after(": ", text.Plain.Say(cause(e)))),
+		sentence(after("Note: ", remarks)),
+	)
+}
+
+func (s Scene) predicate(e api.FleetEntry) text.Line {
+	state := entryTone(e).Say(healthWord(e.Health))
+	switch e.Health {
+	case api.HealthNeverRan:
+		return text.Cat(text.Plain.Say(" has "), entryTone(e).Say("not run yet"), text.Plain.Say(place(e)))
+	case api.HealthFailed:
+		state = entryTone(e).Say("failing")
+	default:
+	}
+	if e.Since.IsZero() {
+		return text.Cat(text.Plain.Say(" is "), state, text.Plain.Say(place(e)))
+	}
+	return text.Cat(text.Plain.Say(" has been "), state, text.Plain.Say(" for "+s.lasted(e.Since)+place(e)))
+}
+
+func place(e api.FleetEntry) string {
+	switch {
+	case e.Health == api.HealthDisabled:
+		return ""
+	case e.Health == api.HealthConverged && !e.LeaderGated && e.TotalNodes > 1:
+		return fmt.Sprintf(" on %d of %d nodes", e.FreshNodes, e.TotalNodes)
+	case e.DecidedBy == "":
+		return ""
+	case e.DecidedBy == e.LeaderNodeID:
+		return ", now led by " + e.DecidedBy
+	default:
+		return " on " + e.DecidedBy
+	}
+}

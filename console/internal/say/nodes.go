@@ -1,0 +1,185 @@
+package say
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/console/internal/text"
+)
+
+func isLost(n api.Node) bool { return n.State != api.NodeAlive }
+
+func nodeSeverity(n api.Node) int {
+	return 4*rank(n.State == api.NodeFailed) + 2*rank(isLost(n)) + rank(len(n.Problems) > 0 || n.StaleRows > 0)
+}
+
+// Standing says how much of the fleet is there, and whether it can take locks.
+func (s Scene) Standing() text.Line {
+	alive := 0
+	for _, n := range s.Nodes {
+		alive += rank(!isLost(n))
+	}
+	nodes, quorum := text.Plain, text.Plain
+	if alive < len(s.Nodes) {
+		nodes = text.Warn
+	}
+	if s.Cluster.Quorum != api.QuorumOK {
+		quorum = text.Bad
+	}
+	return text.Join(" · ",
+		nodes.Sayf("%d/%d nodes", alive, len(s.Nodes)),
+		quorum.Say("quorum "+cmp.Or(string(s.Cluster.Quorum), "unknown")))
+}
+
+// Source names the cluster and the node that speaks for it.
+func (s Scene) Source() text.Line {
+	return text.Cat(text.Strong.Say(s.Cluster.Name), after(" via ", text.Plain.Say(s.Cluster.NodeID)))
+}
+
+// Quorum says how the control plane stands, and what to do if it is not well.
+func (s Scene) Quorum() text.Line {
+	c := s.Cluster
+	if c.Quorum != api.QuorumOK {
+		state := text.Bad.Say("Quorum is " + cmp.Or(string(c.Quorum), "unknown"))
+		return sentence(s.caveat(), state, after(": ", text.Plain.Say(c.QuorumDetail)))
+	}
+	voters, alive := 0, 0
+	for _, n := range s.Nodes {
+		voters += rank(n.Voter)
+		alive += rank(n.Voter && !isLost(n))
+	}
+	return sentence(s.caveat(), text.Plain.Say("Quorum is "), text.Good.Say("ok"),
+		text.Plain.Sayf(": %d of %s alive", alive, plural(voters, "voter")),
+		after(", led by ", text.Plain.Say(c.ControlLeader)))
+}
+
+// NodeTable lists the roster, worst first.
+func (s Scene) NodeTable() text.Table {
+	table := text.Table{Columns: []text.Column{
+		{Title: "NODE", Min: 10},
+		{Title: s.title("STATE")},
+		{Title: "CONTROL", Spare: 2},
+		{Title: "HEARD", Spare: 1},
+		{Title: "VERSION", Min: 7, Spare: 6},
+		{Title: "SKEW", Spare: 7},
+		{Title: "ROWS", Spare: 5},
+		{Title: "STALE", Spare: 3},
+		{Title: "PROBLEMS", Min: 8, Spare: 4},
+	}}
+	worst := func(a, b api.Node) int { return nodeSeverity(b) - nodeSeverity(a) }
+	for _, n := range slices.SortedStableFunc(slices.Values(s.Nodes), worst) {
+		table.Rows = append(table.Rows, text.Row{Key: n.NodeID, Problem: nodeSeverity(n) > 0, Cells: []text.Line{
+			text.Plain.Say(n.NodeID), nodeState(n), s.control(n), text.Plain.Say(s.ago(n.LastHeardAt)),
+			orDash(n.Version), skew(n), text.Plain.Say(strconv.Itoa(n.Rows)), number(text.Warn, n.StaleRows),
+			text.Plain.Say(strings.Join(n.Problems, "; ")),
+		}})
+	}
+	return table
+}
+
+func nodeState(n api.Node) text.Line {
+	switch {
+	case n.NeverSeen:
+		return text.Bad.Say("never seen")
+	case n.State == api.NodeFailed:
+		return text.Bad.Say(string(n.State))
+	case nodeSeverity(n) > 0:
+		return text.Warn.Say(string(n.State))
+	default:
+		return text.Good.Say(string(n.State))
+	}
+}
+
+func (s Scene) control(n api.Node) text.Line {
+	switch {
+	case n.NodeID == s.Cluster.ControlLeader:
+		return text.Strong.Say("leader")
+	case n.Voter:
+		return text.Plain.Say("voter")
+	default:
+		return dash
+	}
+}
+
+func skew(n api.Node) text.Line {
+	if n.ClockSkewSeconds == nil {
+		return dash
+	}
+	switch seconds := *n.ClockSkewSeconds; {
+	case math.Abs(seconds) < 0.0005:
+		return text.Plain.Say("0ms")
+	case math.Abs(seconds) < 1:
+		return text.Plain.Sayf("%+.0fms", seconds*1000)
+	case math.Abs(seconds) < 100:
+		return text.Warn.Sayf("%+.1fs", seconds)
+	default:
+		return text.Warn.Sayf("%+.0fs", seconds)
+	}
+}
+
+// NodeDetail says everything about a node, what is wrong with it first.
+func (s Scene) NodeDetail(n api.Node, width int) []text.Line {
+	var all []fact
+	for _, problem := range n.Problems {
+		all = append(all, fact{"Problem", text.Warn.Say(problem)})
+	}
+	all = append(all,
+		fact{"Next", text.Plain.Say(nextFor(n))},
+		fact{"Address", text.Plain.Say(n.Address)},
+		fact{"Version", text.Plain.Say(n.Version)},
+		fact{"Rows", text.Join(", ", text.Plain.Say(strconv.Itoa(n.Rows)), count(text.Warn, n.StaleRows, "stale"))},
+		fact{"Leads", text.Plain.Say(strings.Join(s.ledBy(n.NodeID), ", "))},
+	)
+	if n.ClockSkewSeconds != nil {
+		all = append(all, fact{"Clock", text.Cat(skew(n), text.Plain.Say(" from "+s.Cluster.NodeID+"'s"))})
+	}
+	if n.NodeID == s.Cluster.NodeID {
+		all = append(all, fact{"Gossip", count(text.Plain, int(s.Cluster.DroppedDatagrams), "dropped since it started")})
+	}
+	return append(s.nodeVerdict(n).Wrap(width), facts(width, all...)...)
+}
+
+func (s Scene) nodeVerdict(n api.Node) text.Line {
+	verb, role, heard := " is ", "", ""
+	switch {
+	case n.NeverSeen:
+		verb = " is listed but was "
+	case isLost(n):
+		verb = " has "
+	}
+	if !n.LastHeardAt.IsZero() {
+		heard = ", last heard " + s.ago(n.LastHeardAt)
+	}
+	switch {
+	case n.NodeID == s.Cluster.ControlLeader:
+		role = ". It leads the control plane"
+	case n.Voter:
+		role = ". It is a voter"
+	}
+	return sentence(s.caveat(), text.Strong.Say(n.NodeID), text.Plain.Say(verb), nodeState(n), text.Plain.Say(heard+role))
+}
+
+func nextFor(n api.Node) string {
+	switch {
+	case !isLost(n):
+		return ""
+	case n.Voter:
+		return "Start its agent, and check its cluster.join and cluster key."
+	default:
+		return "Start its agent or, if it is gone for good, run: muster forget " + n.NodeID
+	}
+}
+
+func (s Scene) ledBy(node string) []string {
+	var names []string
+	for _, e := range s.Items {
+		if e.LeaderNodeID == node {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,190 @@
+package say
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/console/internal/text"
+)
+
+// object is an estate object's drift beside its line of the last report.
+// Either may be nil.
+type object struct {
+	key   string
+	kind  api.ObjectKind
+	name  string
+	drift *api.DriftItem
+	run   *api.EstateEntry
+}
+
+// objectsOf pairs drift with the report, worst first and then as declared.
+func objectsOf(drift *api.EstateDrift, report *api.EstateReport) []object {
+	var objects []object
+	index := map[string]int{}
+	// A declaration may repeat a name, so a key also counts the repeats.
+	slot := func(kind api.ObjectKind, name string, repeats map[string]int) *object {
+		id := string(kind) + " " + name
+		key := id + " " + strconv.Itoa(repeats[id])
+		repeats[id]++
+		if _, known := index[key]; !known {
+			index[key] = len(objects)
+			objects = append(objects, object{key: key, kind: kind, name: name})
+		}
+		return &objects[index[key]]
+	}
+	if report != nil {
+		repeats := map[string]int{}
+		for i, entry := range report.Entries {
+			slot(entry.Kind, entry.Name, repeats).run = &report.Entries[i]
+		}
+	}
+	if drift != nil {
+		repeats := map[string]int{}
+		for i, item := range drift.Items {
+			slot(item.Kind, item.Name, repeats).drift = &drift.Items[i]
+		}
+	}
+	slices.SortStableFunc(objects, func(a, b object) int { return b.severity() - a.severity() })
+	return objects
+}
+
+// severity is above zero for a problem, and below it for an undeclared object.
+func (o object) severity() int {
+	switch {
+	case o.drift != nil && o.drift.State == api.DriftInvalid:
+		return 3
+	case o.drift != nil && o.drift.State != api.DriftUndeclared:
+		return 2
+	case o.run != nil && o.run.Action == api.ActionFailed:
+		return 1
+	case o.drift != nil:
+		return -1
+	default:
+		return 0
+	}
+}
+
+func (o object) cells(rest ...text.Line) []text.Line {
+	return append([]text.Line{text.Muted.Say(string(o.kind)), text.Plain.Say(o.name)}, rest...)
+}
+
+// measured reports whether Drift is current. After a failed check the stream
+// still holds the drift of the last good one.
+func (s Scene) measured() bool { return s.Estate.State == api.EstateChecked && s.Drift != nil }
+
+func (s Scene) objects() []object {
+	switch {
+	case s.Estate.Restricted:
+		return nil
+	case s.measured():
+		return objectsOf(s.Drift, s.Report)
+	default:
+		return objectsOf(nil, s.Report)
+	}
+}
+
+// EstateTable lists each object's drift beside what the last run did with it.
+func (s Scene) EstateTable() text.Table {
+	table := text.Table{Columns: []text.Column{
+		{Title: "KIND", Spare: 2},
+		{Title: "NAME", Min: 14},
+		{Title: s.title("DRIFT NOW")},
+		{Title: "LAST RUN", Spare: 1},
+		{Title: "DETAIL", Min: 16, Spare: 3},
+	}}
+	for _, o := range s.objects() {
+		detail := driftDetail(o.drift)
+		if o.drift == nil {
+			detail = runDetail(o.run).In(text.Muted)
+		}
+		table.Rows = append(table.Rows, text.Row{
+			Key: o.key, Problem: o.severity() > 0, Cells: o.cells(s.driftOf(o), runAction(o.run), detail),
+		})
+	}
+	return table
+}
+
+// ObjectDetail says everything about the object with this key of EstateTable.
+// It is empty if there is no such object.
+func (s Scene) ObjectDetail(key string, width int) []text.Line {
+	objects := s.objects()
+	i := slices.IndexFunc(objects, func(o object) bool { return o.key == key })
+	if i < 0 {
+		return nil
+	}
+	o := objects[i]
+	run := text.Join(": ", runAction(o.run), runDetail(o.run))
+	if o.run == nil {
+		run = text.Muted.Say("was not part of it")
+	}
+	name := text.Cat(s.caveat(), text.Plain.Say(string(o.kind)+" "), text.Strong.Say(o.name))
+	return append(name.Wrap(width), facts(width,
+		fact{"Drift", text.Join(": ", s.driftOf(o), driftDetail(o.drift))},
+		fact{"Last run", run},
+		fact{"Next", text.Plain.Say(remedy(o.drift))},
+	)...)
+}
+
+func (s Scene) driftOf(o object) text.Line {
+	switch {
+	case o.drift != nil:
+		return driftState(o.drift)
+	case s.measured():
+		return text.Good.Say("none")
+	default:
+		return text.Muted.Say("not known")
+	}
+}
+
+func driftState(d *api.DriftItem) text.Line {
+	switch d.State {
+	case api.DriftInvalid:
+		return text.Bad.Say(string(d.State))
+	case api.DriftUndeclared:
+		return text.Muted.Say(string(d.State))
+	default:
+		return text.Warn.Say(string(d.State))
+	}
+}
+
+func driftDetail(d *api.DriftItem) text.Line {
+	if d == nil {
+		return nil
+	}
+	return text.Join("; ", text.Plain.Say(strings.Join(d.Fields, ", ")), text.Plain.Say(d.Detail))
+}
+
+func remedy(d *api.DriftItem) string {
+	switch {
+	case d == nil:
+		return ""
+	case d.State == api.DriftInvalid:
+		return "Correct its entry in the declaration."
+	case d.State == api.DriftUndeclared:
+		return "Nothing: it is not in the declaration, and no run deletes it."
+	default:
+		return "To apply the declaration, run: muster estate reconcile"
+	}
+}
+
+func runAction(e *api.EstateEntry) text.Line {
+	switch {
+	case e == nil:
+		return dash
+	case e.Action == api.ActionFailed:
+		return text.Bad.Say(string(e.Action))
+	case e.Action == api.ActionUnchanged:
+		return text.Muted.Say(string(e.Action))
+	default:
+		return text.Plain.Say(string(e.Action))
+	}
+}
+
+func runDetail(e *api.EstateEntry) text.Line {
+	if e == nil || e.Detail == nil {
+		return nil
+	}
+	return text.Plain.Say(*e.Detail)
+}

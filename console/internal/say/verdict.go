@@ -1,0 +1,141 @@
+package say
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/console/internal/text"
+)
+
+func healthWord(h api.Health) string {
+	return strings.ReplaceAll(string(cmp.Or(h, api.HealthUnknown)), "_", " ")
+}
+
+func healthTone(h api.Health) text.Tone {
+	switch h {
+	case api.HealthConverged:
+		return text.Good
+	case api.HealthDisabled:
+		return text.Muted
+	case api.HealthRestoring, api.HealthNeverRan:
+		return text.Busy
+	case api.HealthDegraded:
+		return text.Warn
+	case api.HealthFailed:
+		return text.Bad
+	default:
+		return text.Unsure
+	}
+}
+
+func calm(h api.Health) bool { return h == api.HealthConverged || h == api.HealthDisabled }
+
+func entryTone(e api.FleetEntry) text.Tone {
+	if calm(e.Health) && e.Stale {
+		return text.Warn
+	}
+	return healthTone(e.Health)
+}
+
+func verdict(e api.FleetEntry) text.Line {
+	if e.Stale {
+		return entryTone(e).Say(healthWord(e.Health) + "·stale")
+	}
+	return entryTone(e).Say(healthWord(e.Health))
+}
+
+func isProblem(e api.FleetEntry) bool {
+	return !calm(e.Health) || e.Stale || e.Overdue || len(e.DefinitionDiffers) > 0
+}
+
+func rank(is bool) int {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+func worstFirst(entries []api.FleetEntry) []api.FleetEntry {
+	return slices.SortedFunc(slices.Values(entries), func(a, b api.FleetEntry) int {
+		return cmp.Or(
+			rank(isProblem(b))-rank(isProblem(a)),
+			b.Health.Severity()-a.Health.Severity(),
+			rank(b.Stale)-rank(a.Stale),
+			cmp.Compare(a.Name, b.Name),
+		)
+	})
+}
+
+// Tally counts each reconciler once, worst first. One that would be calm but
+// for a stale row counts as stale.
+func Tally(entries []api.FleetEntry) text.Line {
+	type class struct {
+		word string
+		tone text.Tone
+	}
+	var order []class
+	counts := map[class]int{}
+	for _, e := range worstFirst(entries) {
+		c := class{healthWord(e.Health), entryTone(e)}
+		if calm(e.Health) && e.Stale {
+			c.word = "stale"
+		}
+		if counts[c]++; counts[c] == 1 {
+			order = append(order, c)
+		}
+	}
+	var line text.Line
+	for _, c := range order {
+		line = text.Join("  ", line, count(c.tone, counts[c], c.word))
+	}
+	return line
+}
+
+// The exit codes of muster status.
+const (
+	ExitWell    = 0
+	ExitWarning = 1
+	ExitFailed  = 2
+	ExitUnknown = 3
+)
+
+// ExitCode sums up reconcilers and nodes. No reconciler at all is no evidence.
+func ExitCode(entries []api.FleetEntry, nodes []api.Node) int {
+	codes := map[int]bool{ExitUnknown: len(entries) == 0, ExitWarning: slices.ContainsFunc(nodes, isLost)}
+	for _, e := range entries {
+		codes[entryCode(e)] = true
+	}
+	for _, code := range []int{ExitFailed, ExitUnknown, ExitWarning} {
+		if codes[code] {
+			return code
+		}
+	}
+	return ExitWell
+}
+
+func entryCode(e api.FleetEntry) int {
+	switch e.Health {
+	case api.HealthConverged, api.HealthDisabled:
+		if e.Stale {
+			return ExitWarning
+		}
+		return ExitWell
+	case api.HealthDegraded, api.HealthRestoring, api.HealthNeverRan:
+		return ExitWarning
+	case api.HealthFailed:
+		return ExitFailed
+	default:
+		return ExitUnknown
+	}
+}
+
+// NodesOf picks the nodes that have a row of this reconciler.
+func NodesOf(e api.FleetEntry, nodes []api.Node) []api.Node {
+	has := map[string]bool{}
+	for _, row := range e.Nodes {
+		has[cmp.Or(row.Via, row.NodeID)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(n api.Node) bool { return !has[n.NodeID] })
+}

@@ -1,0 +1,99 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+type span struct {
+	text string
+	tone Tone
+}
+
+// Line is one line of harmless text in any number of tones.
+type Line []span
+
+// Say returns s as a line in this tone.
+func (t Tone) Say(s string) Line {
+	if s == "" {
+		return nil
+	}
+	return Line{{Clean(s), t}}
+}
+
+// Sayf is Say with a format.
+func (t Tone) Sayf(format string, args ...any) Line { return t.Say(fmt.Sprintf(format, args...)) }
+
+// Cat puts lines end to end.
+func Cat(parts ...Line) Line { return slices.Concat(parts...) }
+
+// Join puts sep between the parts that are not empty.
+func Join(sep string, parts ...Line) Line {
+	var out Line
+	for _, part := range parts {
+		if len(out) > 0 && len(part) > 0 {
+			out = append(out, Muted.Say(sep)...)
+		}
+		out = append(out, part...)
+	}
+	return out
+}
+
+// Spaces returns n blank cells.
+func Spaces(n int) Line { return Plain.Say(strings.Repeat(" ", max(n, 0))) }
+
+// String returns the text without its tones.
+func (l Line) String() string {
+	var b strings.Builder
+	for _, s := range l {
+		b.WriteString(s.text)
+	}
+	return b.String()
+}
+
+// Width is the number of cells that the line takes.
+func (l Line) Width() int {
+	width := 0
+	for _, s := range l {
+		width += widthOf(s.text)
+	}
+	return width
+}
+
+// In returns the whole line in one tone.
+func (l Line) In(tone Tone) Line { return tone.Say(l.String()) }
+
+// Pad fills the line out to width.
+func (l Line) Pad(width int) Line { return Cat(l, Spaces(width-l.Width())) }
+
+// Fit cuts the line to width, and marks the cut.
+func (l Line) Fit(width int) Line {
+	if l.Width() <= width {
+		return l
+	}
+	if width <= 0 {
+		return nil
+	}
+	var out Line
+	room := width - 1
+	for _, s := range l {
+		head, tail := split(s.text, room)
+		if tail != "" {
+			return append(out, span{head + "…", s.tone})
+		}
+		out = append(out, s)
+		room -= widthOf(head)
+	}
+	return out
+}
+
+// Spread puts left and right at the two ends of a line. Where both do not
+// fit, right is left out.
+func Spread(left, right Line, width int) Line {
+	gap := width - left.Width() - right.Width()
+	if gap < 2 || len(right) == 0 {
+		return left.Fit(width)
+	}
+	return Cat(left, Spaces(gap), right)
+}

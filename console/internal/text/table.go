@@ -1,0 +1,179 @@
+package text
+
+import (
+	"slices"
+	"strings"
+)
+
+const gap = 2
+
+// Column describes one column of a table. The last column is prose: it gets
+// whatever room the others leave.
+type Column struct {
+	Title string
+	// Min is how narrow the column may be cut. Zero means that it is not cut.
+	Min int
+	// Spare columns are left out when cutting is not enough, the highest first.
+	Spare int
+}
+
+// Row is one row of a table.
+type Row struct {
+	// Key names the thing that the row is about.
+	Key     string
+	Problem bool
+	Cells   []Line
+}
+
+// Table is rows under columns.
+type Table struct {
+	Columns []Column
+	Rows    []Row
+}
+
+// Filter narrows a table.
+type Filter struct {
+	// Words must all appear in a row, in any case.
+	Words        string
+	ProblemsOnly bool
+}
+
+// Keep returns the rows that pass the filter.
+func (f Filter) Keep(rows []Row) []Row {
+	if f == (Filter{}) {
+		return rows
+	}
+	words := strings.Fields(strings.ToLower(f.Words))
+	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
+		said := strings.ToLower(Join(" ", row.Cells...).String())
+		absent := func(word string) bool { return !strings.Contains(said, word) }
+		return (f.ProblemsOnly && !row.Problem) || slices.ContainsFunc(words, absent)
+	})
+}
+
+// Layout is the width of each column of a table; zero for one left out.
+type Layout []int
+
+// Layout fits the table to width.
+func (t Table) Layout(width int) Layout {
+	natural := t.naturalWidths()
+	for {
+		layout := slices.Clone(natural)
+		if layout.shrink(t.Columns, width) {
+			return layout
+		}
+		spare := natural.sparest(t.Columns)
+		if spare < 0 {
+			return layout
+		}
+		natural[spare] = 0
+	}
+}
+
+func (t Table) naturalWidths() Layout {
+	widths := make(Layout, len(t.Columns))
+	for i, column := range t.Columns {
+		widths[i] = widthOf(column.Title)
+		for _, row := range t.Rows {
+			widths[i] = max(widths[i], row.Cells[i].Width())
+		}
+	}
+	return widths
+}
+
+// shrink cuts the last column first and then the widest, and reports whether
+// that was enough.
+func (l Layout) shrink(columns []Column, width int) bool {
+	over := -gap - width
+	for _, w := range l {
+		if w > 0 {
+			over += w + gap
+		}
+	}
+	last := len(l) - 1
+	cut := max(0, min(over, l[last]-columns[last].Min))
+	l[last] -= cut
+	for over -= cut; over > 0; over-- {
+		widest := l.widest(columns)
+		if widest < 0 {
+			return false
+		}
+		l[widest]--
+	}
+	return true
+}
+
+func (l Layout) widest(columns []Column) int {
+	widest := -1
+	for i, column := range columns {
+		if column.Min > 0 && l[i] > column.Min && (widest < 0 || l[i] > l[widest]) {
+			widest = i
+		}
+	}
+	return widest
+}
+
+func (l Layout) sparest(columns []Column) int {
+	sparest := -1
+	for i, column := range columns {
+		if column.Spare > 0 && l[i] > 0 && (sparest < 0 || column.Spare > columns[sparest].Spare) {
+			sparest = i
+		}
+	}
+	return sparest
+}
+
+// Draw sets one row's cells in their columns.
+func (l Layout) Draw(cells []Line) Line {
+	var out Line
+	start := 0
+	for i, cell := range cells {
+		if l[i] == 0 {
+			continue
+		}
+		if len(cell) > 0 {
+			out = Cat(out.Pad(start), cell.Fit(l[i]))
+		}
+		start += l[i] + gap
+	}
+	return out
+}
+
+// Header draws the titles.
+func (t Table) Header(layout Layout) Line {
+	titles := make([]Line, len(t.Columns))
+	for i, column := range t.Columns {
+		titles[i] = Muted.Say(column.Title)
+	}
+	return layout.Draw(titles)
+}
+
+// Lines draws the table with one line for each row.
+func (t Table) Lines(width int) []Line {
+	layout := t.Layout(width)
+	lines := []Line{t.Header(layout)}
+	for _, row := range t.Rows {
+		lines = append(lines, layout.Draw(row.Cells))
+	}
+	return lines
+}
+
+// FullLines draws the table and loses no prose or name: a last cell that does
+// not fit goes under its row, and a first cell that does not fit goes above.
+func (t Table) FullLines(width int) []Line {
+	layout := t.Layout(width)
+	last := len(layout) - 1
+	lines := []Line{t.Header(layout)}
+	for _, row := range t.Rows {
+		cells := slices.Clone(row.Cells)
+		var below []Line
+		if cells[0].Width() > layout[0] {
+			lines, cells[0] = append(lines, cells[0].Wrap(width)...), nil
+		}
+		if cells[last].Width() > layout[last] {
+			below, cells[last] = Hang(Muted.Say("  └ "), cells[last], width), nil
+		}
+		lines = append(append(lines, layout.Draw(cells)), below...)
+	}
+	return lines
+}

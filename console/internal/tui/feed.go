@@ -1,0 +1,80 @@
+package tui
+
+import (
+	"errors"
+	"time"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/say"
+)
+
+// liveFor is how long one event vouches for the data. A stream can stay open
+// on a slow link and still deliver no whole event.
+const liveFor = 3 * api.WatchHeartbeat
+
+var errBehind = errors.New("the agent's updates are late")
+
+type viewMsg struct {
+	view    client.View
+	arrived time.Time
+}
+
+type lostMsg struct{ err error }
+
+// feed is what the console knows, and how far that can be trusted. Its local
+// times are only ever subtracted from one another, so a wrong or stepped wall
+// clock changes nothing.
+type feed struct {
+	view    client.View
+	arrived time.Time
+	// vouched is when the agent last spoke for the fleet; zero if it never has.
+	vouched time.Time
+	lost    error
+}
+
+func (f *feed) receive(msg viewMsg) {
+	view := msg.view
+	if view.Unavailable == "" {
+		f.vouched = msg.arrived
+	} else {
+		view.Items = f.view.Items
+		if len(view.Nodes) == 0 {
+			view.Nodes = f.view.Nodes
+		}
+	}
+	f.view, f.arrived, f.lost = view, msg.arrived, nil
+}
+
+func (f *feed) heard() bool { return !f.arrived.IsZero() }
+
+func (f *feed) hasFleet() bool { return !f.vouched.IsZero() }
+
+// trouble is why the data is not live. It is nil before the first attempt ends.
+func (f *feed) trouble(now time.Time) error {
+	switch {
+	case f.lost != nil:
+		return f.lost
+	case f.view.Unavailable != "":
+		return say.Unavailable(f.view.Unavailable)
+	case f.heard() && now.Sub(f.arrived) > liveFor:
+		return errBehind
+	default:
+		return nil
+	}
+}
+
+func (f *feed) scene(now time.Time) say.Scene {
+	if !f.heard() {
+		return say.Scene{}
+	}
+	scene := say.Scene{View: f.view, Now: f.view.At.Add(now.Sub(f.arrived)), Live: f.trouble(now) == nil}
+	switch {
+	case scene.Live:
+	case f.hasFleet():
+		scene.Lag = now.Sub(f.vouched)
+	default:
+		scene.Lag = now.Sub(f.arrived)
+	}
+	return scene
+}

@@ -1,0 +1,40 @@
+package tui
+
+import (
+	"github.com/muster/muster/console/internal/say"
+	"github.com/muster/muster/console/internal/text"
+)
+
+// fleet lists the reconcilers.
+type fleet struct{}
+
+func (fleet) intro(c canvas) []text.Line {
+	if len(c.Items) > 0 {
+		return nil
+	}
+	return text.Plain.Say(say.EmptyFleet).Wrap(c.width)
+}
+
+func (fleet) table(c canvas) text.Table { return c.FleetTable() }
+
+func (fleet) preview(c canvas, name string) []text.Line {
+	entry, _ := c.Entry(name)
+	lines := text.Clip(c.Verdict(entry).Wrap(c.width), c.width, max(2, c.height/3))
+	room := c.height - len(lines) - 1
+	if len(entry.Nodes) == 0 || room < 2 {
+		return lines
+	}
+	if entry.TotalNodes <= min(room, len(entry.Nodes)) {
+		return append(lines, c.RowTable(entry).Lines(c.width)...)
+	}
+	entry.Nodes = entry.Nodes[:min(room-1, len(entry.Nodes))]
+	lines = append(lines, c.RowTable(entry).Lines(c.width)...)
+	return append(lines, text.Muted.Sayf("and %d more: press enter", entry.TotalNodes-len(entry.Nodes)))
+}
+
+func (fleet) open(name string) screen {
+	if name == "" {
+		return nil
+	}
+	return newReconciler(name)
+}

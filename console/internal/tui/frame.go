@@ -1,0 +1,191 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/bubbles/key"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/muster/muster/console/internal/say"
+	"github.com/muster/muster/console/internal/text"
+)
+
+// minBody is the room that a notice must leave to the screen.
+const minBody = 4
+
+func (m *model) canvas() canvas {
+	now := m.now()
+	c := canvas{Scene: m.feed.scene(now), palette: m.Palette, filter: m.top().filter, width: m.width, local: now}
+	if !c.Live {
+		c.palette = c.palette.WithoutGreen()
+	}
+	return c
+}
+
+// layout draws the frame: header, screen, notice and footer.
+func (m *model) layout() {
+	if m.width == 0 {
+		return
+	}
+	c := m.canvas()
+	header := m.header(c)
+	room := max(0, m.height-len(header)-1)
+	notice := m.notice[:max(0, min(len(m.notice), room-minBody))]
+	c.height = room - len(notice)
+
+	body := make([]string, c.height)
+	if m.waiting() {
+		copy(body, c.palette.PaintAll(text.Clip(m.welcome(c), c.width, c.height), c.width))
+	} else {
+		copy(body, m.top().layout(c))
+	}
+	lines := slices.Concat(
+		c.palette.PaintAll(header, c.width), body, c.palette.PaintAll(notice, c.width), []string{m.footer(c)})
+	m.frame = strings.Join(lines[:min(len(lines), m.height)], "\n")
+}
+
+// waiting reports whether the active screen has nothing at all to show. An
+// agent that cannot speak for the fleet still knows its roster and estate.
+func (m *model) waiting() bool {
+	return m.help == nil && !m.feed.hasFleet() && (m.active == 0 || !m.feed.heard())
+}
+
+func (m *model) welcome(c canvas) []text.Line {
+	trouble := m.trouble(c)
+	if len(trouble) == 0 {
+		return []text.Line{nil, text.Muted.Say("Connecting to the agent…")}
+	}
+	return text.Paragraphs(append([]text.Line{nil}, trouble...),
+		text.Muted.Say("The console keeps trying, and fills in as soon as it has an answer.").Wrap(c.width))
+}
+
+// trouble says why the data is not live, and what to do.
+func (m *model) trouble(c canvas) []text.Line {
+	err := m.feed.trouble(c.local)
+	if err == nil {
+		return nil
+	}
+	lines := text.Bad.Say(err.Error()).Wrap(c.width)
+	if advice := say.Advice(err); advice != "" {
+		lines = append(lines, text.Plain.Say(advice).Wrap(c.width)...)
+	}
+	return lines
+}
+
+// inFull has, for the help screen, whatever the frame may have cut.
+func (m *model) inFull(c canvas) (trouble, notice []text.Line) {
+	for _, line := range m.notice {
+		if line.Width() > c.width || m.height < defaultHeight {
+			notice = append(notice, line.Wrap(c.width)...)
+		}
+	}
+	return m.trouble(c), notice
+}
+
+func (m *model) header(c canvas) []text.Line {
+	if c.Live {
+		status := text.Join(" · ", c.Source(), c.Standing(), text.Good.Say("live"))
+		if status.Width() > c.width {
+			status = text.Join(" · ", c.Standing(), text.Good.Say("live"), c.Source())
+		}
+		return []text.Line{
+			text.Spread(status, text.Muted.Say(c.Now.UTC().Format("15:04Z")), c.width),
+			text.Spread(say.Tally(c.Items), c.EstateBadge(), c.width),
+		}
+	}
+	status := text.Join(" ", m.linkState(c), text.Join(" · ", m.retrying(), c.Source()))
+	if m.waiting() || m.help != nil {
+		return []text.Line{status}
+	}
+	return append([]text.Line{status}, text.Clip(m.trouble(c), c.width, min(3, m.height/6))...)
+}
+
+func (m *model) linkState(c canvas) text.Line {
+	switch {
+	case m.feed.hasFleet():
+		return text.Alarm.Sayf(" NOT LIVE: data is %s old ", say.Age(c.Lag))
+	case m.feed.trouble(c.local) != nil:
+		return text.Alarm.Say(" NO FLEET DATA ")
+	default:
+		return text.Strong.Say("muster")
+	}
+}
+
+func (m *model) retrying() text.Line {
+	if m.feed.lost == nil {
+		return nil
+	}
+	return text.Plain.Say("reconnecting")
+}
+
+func (m *model) footer(c canvas) string {
+	if m.input.Focused() {
+		return m.prompt(c)
+	}
+	var tabs text.Line
+	for i, tab := range m.tabs {
+		tone := text.Muted
+		if i == m.active {
+			tone = text.Selected
+		}
+		tabs = text.Cat(tabs, tone.Sayf(" %d %s ", i+1, tab.name))
+	}
+	filter := filterState(c.filter)
+	left := text.Join("  ", tabs, filter, text.Muted.Say(m.top().position()))
+	if left.Width() > c.width && len(filter) > 0 {
+		left = filter
+	}
+	// Hints give way from the front, so the one that leads to the rest stays.
+	keys := m.footerKeys()
+	for len(keys) > 1 && left.Width()+2+hints(keys).Width() > c.width {
+		keys = keys[1:]
+	}
+	return c.palette.Paint(text.Spread(left, hints(keys), c.width))
+}
+
+func (m *model) footerKeys() []key.Binding {
+	var keys []key.Binding
+	top := m.top()
+	if _, opens := top.screen.(*list); opens {
+		keys = append(keys, keyOpen)
+	}
+	if top.filters() {
+		keys = append(keys, keyFilter, keyProblems)
+	}
+	switch {
+	case top.filter != text.Filter{}:
+		keys = append(keys, keyClear)
+	case top != m.tabs[m.active].layers[0]:
+		keys = append(keys, keyBack)
+	}
+	return append(keys, keyQuit, keyHelp)
+}
+
+func hints(keys []key.Binding) text.Line {
+	var line text.Line
+	for _, k := range keys {
+		line = text.Join("  ", line, text.Cat(text.Strong.Say(k.Help().Key), text.Muted.Say(" "+k.Help().Desc)))
+	}
+	return line
+}
+
+func filterState(filter text.Filter) text.Line {
+	var words, problems text.Line
+	if filter.Words != "" {
+		words = text.Warn.Say("/" + filter.Words)
+	}
+	if filter.ProblemsOnly {
+		problems = text.Warn.Say("problems only")
+	}
+	return text.Join(" ", words, problems)
+}
+
+func (m *model) prompt(c canvas) string {
+	keys := hints([]key.Binding{keyKeep, keyClear})
+	if c.width < 2*keys.Width() {
+		keys = nil
+	}
+	m.input.Width = max(1, c.width-keys.Width()-len(m.input.Prompt)-1)
+	return ansi.Truncate(m.input.View()+c.palette.Paint(keys), c.width, "")
+}

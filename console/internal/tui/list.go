@@ -1,0 +1,155 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/muster/muster/console/internal/text"
+)
+
+const (
+	gutter = 2
+	// A list shorter than this has no room for a preview.
+	minPreviewHeight = 11
+)
+
+// subject is what a list is about.
+type subject interface {
+	// intro goes above the table.
+	intro(c canvas) []text.Line
+	table(c canvas) text.Table
+	// preview goes below the table, in at most c.height lines.
+	preview(c canvas, key string) []text.Line
+	// open returns the detail of a row. The key is empty if there are no rows.
+	open(key string) screen
+}
+
+// list is a table with a selection, and under it a preview of what is selected.
+type list struct {
+	subject subject
+
+	rows []text.Row
+	// selected is the key of the row at cursor. It outlasts an empty list.
+	selected           string
+	cursor, first, fit int
+}
+
+func (l *list) filters() bool { return true }
+
+func (l *list) position() string {
+	if len(l.rows) <= l.fit {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", l.cursor+1, len(l.rows))
+}
+
+func (l *list) press(msg tea.KeyMsg) screen {
+	if !key.Matches(msg, keyOpen) {
+		l.moveTo(moved(msg, l.cursor, len(l.rows)-1, max(1, l.fit)))
+		return nil
+	}
+	if len(l.rows) == 0 {
+		return l.subject.open("")
+	}
+	return l.subject.open(l.selected)
+}
+
+func (l *list) moveTo(cursor int) {
+	if len(l.rows) > 0 {
+		l.cursor = min(cursor, len(l.rows)-1)
+		l.selected = l.rows[l.cursor].Key
+	}
+}
+
+// follow keeps the selection on its item, or in its place if the item is gone.
+func (l *list) follow(rows []text.Row) {
+	l.rows = rows
+	if i := slices.IndexFunc(rows, func(row text.Row) bool { return row.Key == l.selected }); i >= 0 {
+		l.cursor = i
+	}
+	l.moveTo(l.cursor)
+}
+
+func (l *list) layout(c canvas) []string {
+	table := l.subject.table(c)
+	l.follow(c.filter.Keep(table.Rows))
+	intro := l.subject.intro(c)
+	if len(l.rows) == 0 {
+		lines := text.Paragraphs(intro, nothingLeft(c, len(table.Rows)))
+		return c.palette.PaintAll(text.Clip(lines, c.width, c.height), c.width)
+	}
+	lines := slices.Clone(text.Clip(intro, c.width, c.height/3))
+	room := c.height - len(lines)
+	l.fit = max(1, min(len(table.Rows), room-1-previewHeight(room)))
+	lines = append(lines, l.window(table, c.width)...)
+
+	if c.height -= len(lines) + 1; c.height > 0 {
+		lines = append(lines, l.rule(c.width))
+		lines = append(lines, text.Clip(l.subject.preview(c, l.selected), c.width, c.height)...)
+	}
+	return c.palette.PaintAll(lines, c.width)
+}
+
+// previewHeight is the least that the preview keeps of room, with its rule.
+func previewHeight(room int) int {
+	if room < minPreviewHeight {
+		return 0
+	}
+	return min(room*2/5, 12)
+}
+
+// window draws the header and the rows around the selection.
+func (l *list) window(table text.Table, width int) []text.Line {
+	l.first = max(0, min(l.first, l.cursor, len(l.rows)-l.fit), l.cursor-l.fit+1)
+	layout := table.Layout(width - gutter)
+	lines := []text.Line{text.Cat(text.Spaces(gutter), table.Header(layout))}
+	for i, row := range l.rows[l.first:min(l.first+l.fit, len(l.rows))] {
+		line := text.Cat(text.Spaces(gutter), layout.Draw(row.Cells))
+		if l.first+i == l.cursor {
+			line = text.Cat(text.Plain.Say("> "), layout.Draw(row.Cells)).Pad(width).In(text.Selected)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// rule parts the table from the preview, and owns up to rows out of sight.
+func (l *list) rule(width int) text.Line {
+	var hidden []string
+	if l.first > 0 {
+		hidden = append(hidden, fmt.Sprintf(" %d above ", l.first))
+	}
+	if below := len(l.rows) - l.first - l.fit; below > 0 {
+		hidden = append(hidden, fmt.Sprintf(" %d below ", below))
+	}
+	label := text.Muted.Say(strings.Join(hidden, "─") + "──")
+	return text.Cat(text.Muted.Say(strings.Repeat("─", max(0, width-label.Width()))), label)
+}
+
+func nothingLeft(c canvas, total int) []text.Line {
+	switch {
+	case total == 0:
+		return nil
+	case c.filter.Words != "":
+		return text.Plain.Sayf("Nothing matches the filter. Press esc to see all %d.", total).Wrap(c.width)
+	case !c.Live:
+		return text.Plain.Sayf("There were no problems when the data was live. Press ! to see all %d.", total).Wrap(c.width)
+	default:
+		return text.Plain.Sayf("No problems here. Press ! to see all %d.", total).Wrap(c.width)
+	}
+}
+
+// openWithIntro returns a page with a subject's intro and a row's preview,
+// neither of them cut.
+func openWithIntro(s subject, key string) screen {
+	return newPage(func(c canvas) []text.Line {
+		if key == "" {
+			return s.intro(c)
+		}
+		return text.Paragraphs(s.intro(c), s.preview(c, key))
+	})
+}

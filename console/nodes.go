@@ -1,0 +1,57 @@
+package console
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/connect"
+	"github.com/muster/muster/console/internal/say"
+	"github.com/muster/muster/console/internal/text"
+)
+
+func (a *app) nodesCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "nodes",
+		Short: "Print the roster and the state of the control plane",
+		Args:  takes(0, 0),
+		RunE:  a.calling(a.nodes),
+	})
+}
+
+func (a *app) nodes(ctx context.Context, c *client.Client, _ []string) error {
+	if a.json {
+		roster, err := c.Nodes(ctx)
+		if err != nil {
+			return err
+		}
+		return printJSON(a, roster)
+	}
+	view, err := connect.Glance(ctx, c)
+	if err != nil {
+		return err
+	}
+	scene := say.Snapshot(view)
+	head := []text.Line{text.Join(" · ", scene.Source(), scene.Standing()), scene.Quorum()}
+	if view.Unavailable != "" {
+		head = append(head, text.Bad.Say("This agent cannot speak for the fleet: "+view.Unavailable))
+	}
+	return a.print(head, scene.NodeTable().Lines(text.Unlimited))
+}
+
+func (a *app) forgetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "forget NODE",
+		Short: "Remove a lost node and its rows from the whole fleet",
+		Args:  takes(1, 1),
+		RunE:  a.callingWithin(actionTimeout, a.forget),
+	}
+}
+
+func (a *app) forget(ctx context.Context, c *client.Client, args []string) error {
+	if err := c.Forget(ctx, args[0]); err != nil {
+		return err
+	}
+	return a.print([]text.Line{text.Plain.Sayf("Forgot %s and its rows.", args[0])})
+}

@@ -1,0 +1,89 @@
+package console
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/connect"
+	"github.com/muster/muster/console/internal/say"
+	"github.com/muster/muster/console/internal/text"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "status [NAME]",
+		Short: "Print every reconciler's health, or one reconciler in full",
+		Long: `Print every reconciler's health, worst first, or one reconciler in full.
+
+The exit code is the first of these that applies:
+  2  failed
+  3  unknown, no reconcilers, or no answer
+  1  degraded, restoring, never ran, stale, or a node lost
+  0  all well and fresh`,
+		Args: takes(0, 1),
+		RunE: a.calling(a.status),
+	})
+}
+
+func (a *app) status(ctx context.Context, c *client.Client, args []string) error {
+	switch {
+	case len(args) == 1:
+		return a.reconcilerStatus(ctx, c, args[0])
+	case a.json:
+		return a.fleetJSON(ctx, c)
+	default:
+		return a.fleetStatus(ctx, c)
+	}
+}
+
+func (a *app) fleetStatus(ctx context.Context, c *client.Client) error {
+	view, err := connect.Glance(ctx, c)
+	if err != nil {
+		return err
+	}
+	if view.Unavailable != "" {
+		return say.Unavailable(view.Unavailable)
+	}
+	a.exit = say.ExitCode(view.Items, view.Nodes)
+	scene := say.Snapshot(view)
+	head := []text.Line{text.Join(" · ", say.Tally(view.Items), scene.Source(), scene.Standing(), scene.EstateBadge())}
+	if view.Cluster.Quorum != api.QuorumOK {
+		head = append(head, scene.Quorum())
+	}
+	if len(view.Items) == 0 {
+		return a.print(head, []text.Line{text.Plain.Say(say.EmptyFleet)})
+	}
+	return a.print(head, scene.FleetTable().Lines(text.Unlimited))
+}
+
+func (a *app) fleetJSON(ctx context.Context, c *client.Client) error {
+	entries, err := c.Fleet(ctx)
+	if err != nil {
+		return err
+	}
+	roster, err := c.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	a.exit = say.ExitCode(entries, roster.Items)
+	return printJSON(a, api.List[api.FleetEntry]{Items: entries})
+}
+
+func (a *app) reconcilerStatus(ctx context.Context, c *client.Client, name string) error {
+	entry, err := c.Reconciler(ctx, name)
+	if err != nil {
+		return err
+	}
+	view, err := connect.Glance(ctx, c)
+	if err != nil {
+		return err
+	}
+	a.exit = say.ExitCode([]api.FleetEntry{entry}, say.NodesOf(entry, view.Nodes))
+	if a.json {
+		return printJSON(a, entry)
+	}
+	return a.print(say.Snapshot(view).Reconciler(entry, text.Filter{}, text.Unlimited))
+}
