@@ -1,0 +1,125 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+// A frame is the whole state at one moment. Each part is encoded once for all
+// streams, and nothing changes after the frame is published.
+type frame struct {
+	number uint64
+	// beat rises each beatPeriod. A new beat is sent even if nothing changed.
+	beat uint64
+
+	at, cluster, unavailable json.RawMessage
+	items, nodes             collection
+	estate                   *estateFrame
+}
+
+// A collection is a list of encoded things with names.
+type collection struct {
+	names  []string
+	byName map[string]json.RawMessage
+}
+
+func (c *collection) add(name string, value json.RawMessage) {
+	if c.byName == nil {
+		c.byName = map[string]json.RawMessage{}
+	}
+	c.names = append(c.names, name)
+	c.byName[name] = value
+}
+
+// encode returns value as JSON, and keeps the first error of a series in err.
+func encode[T any](value T, err *error) json.RawMessage {
+	data, failure := json.Marshal(value)
+	if *err == nil {
+		*err = failure
+	}
+	return data
+}
+
+func (f *frame) fill(at time.Time, roster api.Roster, entries []api.FleetEntry, unavailable error) (err error) {
+	why := ""
+	if unavailable != nil {
+		why, entries = explain(unavailable), nil
+	}
+	f.at, f.cluster, f.unavailable = encode(at, &err), encode(roster.Cluster, &err), encode(why, &err)
+	for _, entry := range entries {
+		entry.Nodes = orEmpty(entry.Nodes[:min(len(entry.Nodes), api.WatchRows)])
+		f.items.add(entry.Name, encode(entry, &err))
+	}
+	for _, node := range roster.Items {
+		f.nodes.add(node.NodeID, encode(node, &err))
+	}
+	return err
+}
+
+// since returns the event that takes a client from old to f, or nil if none is
+// due. The zero frame stands for a client that knows nothing.
+func (f *frame) since(old *frame, mayReadEstate bool) event {
+	var changes event
+	changes.value("cluster", old.cluster, f.cluster)
+	changes.value("unavailable", old.unavailable, f.unavailable)
+	changes.collection("items", "removedItems", old.items, f.items)
+	changes.collection("nodes", "removedNodes", old.nodes, f.nodes)
+	was := old.estate
+	if was == nil {
+		was = &estateFrame{}
+	}
+	if mayReadEstate {
+		changes.value("estate", was.status, f.estate.status)
+		changes.value("drift", was.drift, f.estate.drift)
+		changes.value("report", was.report, f.estate.report)
+	} else {
+		changes.value("estate", was.restricted, f.estate.restricted)
+	}
+	if changes == nil && f.beat == old.beat {
+		return nil
+	}
+	opening := event{[]byte("event: update\ndata: {\"at\":"), f.at}
+	return append(append(opening, changes...), []byte("}\n\n"))
+}
+
+// An event is the text of an api.Update, in pieces that it shares with its frame.
+type event [][]byte
+
+func (e *event) value(key string, old, now json.RawMessage) {
+	if now != nil && !bytes.Equal(old, now) {
+		*e = append(*e, []byte(`,"`+key+`":`), now)
+	}
+}
+
+func (e *event) collection(key, removedKey string, old, now collection) {
+	var changed, removed []json.RawMessage
+	for _, name := range now.names {
+		if !bytes.Equal(old.byName[name], now.byName[name]) {
+			changed = append(changed, now.byName[name])
+		}
+	}
+	for _, name := range old.names {
+		if now.byName[name] == nil {
+			quoted, _ := json.Marshal(name) // A string always encodes.
+			removed = append(removed, quoted)
+		}
+	}
+	e.list(key, changed)
+	e.list(removedKey, removed)
+}
+
+var comma = []byte(",")
+
+func (e *event) list(key string, values []json.RawMessage) {
+	if len(values) == 0 {
+		return
+	}
+	*e = append(*e, []byte(`,"`+key+`":[`), values[0])
+	for _, value := range values[1:] {
+		*e = append(*e, comma, value)
+	}
+	*e = append(*e, []byte("]"))
+}

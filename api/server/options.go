@@ -1,0 +1,69 @@
+// Package server serves an agent's HTTP API. It owns routes, access and the
+// shape of errors, and gets every answer from a Fleet and an Estate.
+package server
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+// Fleet is the status plane. Its methods are called concurrently and must not
+// wait on the control plane. An *api.Problem reaches the caller as it is; any
+// other error is logged and becomes a 500. The server changes nothing it is given.
+type Fleet interface {
+	// Entries returns every reconciler by name, with all its rows: the leader
+	// first, then the most telling. It fails with api.CodeFleetUnavailable.
+	Entries() ([]api.FleetEntry, error)
+	// Entry returns one reconciler. It may also fail with api.CodeNotFound.
+	Entry(name string) (api.FleetEntry, error)
+	// Local returns this node's own rows.
+	Local() api.LocalStatus
+	// Roster answers even when Entries does not.
+	Roster() api.Roster
+	// Report records the result of a pushed reconciler. It fails with
+	// api.CodeNotFound, api.CodeInvalidInput or api.CodeConflict.
+	Report(name string, report api.Report) error
+	// Forget removes a lost node. It fails with api.CodeNotFound or api.CodeConflict.
+	Forget(node string) error
+	// Changed returns a channel that is closed at the next change.
+	Changed() <-chan struct{}
+}
+
+// Estate is the declared estate and its ledger. Errors are treated as Fleet's
+// are, with the codes api.CodeNotFound, api.CodeInvalidDeclaration and
+// api.CodeNoQuorum. Every context has a deadline.
+type Estate interface {
+	// Report returns the report of the last run.
+	Report(ctx context.Context) (api.EstateReport, error)
+	// Drift returns what a run would do, with no NodeID if nobody has a declaration.
+	Drift(ctx context.Context) (api.EstateDrift, error)
+	// Trigger applies the declaration in the principal's name.
+	Trigger(ctx context.Context, principal string) (api.EstateReport, error)
+	// Ledger returns up to limit entries with an id above after, oldest first.
+	Ledger(ctx context.Context, after uint64, limit int) ([]api.LedgerEntry, error)
+}
+
+// Token is a bearer token and what it may do. With both roles and scopes a
+// route needs one of each; with neither, the token reaches nothing.
+type Token struct {
+	Principal, Secret string
+	Roles             []api.Role
+	Scopes            []api.Scope
+}
+
+// Options configures a Server. Fleet and Estate are required.
+type Options struct {
+	Fleet  Fleet
+	Estate Estate
+	// Enforce demands a token over TCP. Without it, a caller with no token is
+	// an admin, so it must be off only when every TCP listener is on loopback.
+	Enforce bool
+	Tokens  []Token
+	// Logger gets the causes of 500s. The default is slog.Default().
+	Logger *slog.Logger
+	// Now stamps the watch stream. The default is time.Now.
+	Now func() time.Time
+}
