@@ -1,0 +1,125 @@
+package gossip
+
+import (
+	"bytes"
+	"compress/flate"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+const (
+	maxInflated = 2 << 20
+	// messageBudget bounds the text of all of one node's messages. Those of the
+	// worst rows go first.
+	messageBudget = 48 << 10
+)
+
+// blobHash names a blob: compressed JSON that a snapshot refers to, and that a
+// peer fetches only when the hash is new to it.
+type blobHash [8]byte
+
+func hashOf(blob []byte) blobHash {
+	sum := sha256.Sum256(blob)
+	return blobHash(sum[:8])
+}
+
+// about is what a node says of itself apart from its rows.
+type about struct {
+	Addr  netip.AddrPort `json:"addr"`
+	Twin  string         `json:"twin,omitempty"`
+	Facts Facts          `json:"facts"`
+}
+
+// notes holds the wordy part of a node's rows.
+type notes map[rowKey]note
+
+type note struct {
+	Health api.Health `json:"h"`
+	// Since is in milliseconds from the node's boot, like a version's Seq.
+	Since   *int64 `json:"s,omitempty"`
+	Message string `json:"m,omitempty"`
+}
+
+func notesOf(rows []Row, bootedAt time.Time) notes {
+	worstFirst := slices.SortedStableFunc(slices.Values(rows), func(a, b Row) int {
+		return b.Health.Severity() - a.Health.Severity()
+	})
+	all, budget := make(notes, len(rows)), messageBudget
+	for _, row := range worstFirst {
+		n := note{Health: row.Health}
+		if !row.Since.IsZero() {
+			n.Since = new(row.Since.Sub(bootedAt).Milliseconds())
+		}
+		if budget -= len(row.Message); budget >= 0 {
+			n.Message = row.Message
+		}
+		all[row.key()] = n
+	}
+	return all
+}
+
+type blobValue interface{ Manifest | about | notes }
+
+// packed is a blob of our own. It is compressed again only when it changes.
+type packed[T blobValue] struct {
+	plain, blob []byte
+	hash        blobHash
+}
+
+// A compressor's tables take a megabyte, so they are shared.
+var compressors = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.DefaultCompression) // fails only on a bad level
+	return w
+}}
+
+func (p *packed[T]) set(value T) {
+	plain, _ := json.Marshal(value) // these types always marshal
+	if bytes.Equal(plain, p.plain) {
+		return
+	}
+	var blob bytes.Buffer
+	w := compressors.Get().(*flate.Writer)
+	defer compressors.Put(w)
+	w.Reset(&blob)
+	_, _ = w.Write(plain) // a bytes.Buffer takes every write
+	_ = w.Close()
+	p.plain, p.blob, p.hash = plain, blob.Bytes(), hashOf(blob.Bytes())
+}
+
+func unpack[T blobValue](blob []byte) (*T, error) {
+	var value T
+	if err := json.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(blob)), maxInflated)).Decode(&value); err != nil {
+		return nil, fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	return &value, nil
+}
+
+// blob is a blob that we hold, with its value once something has needed that.
+type blob struct {
+	data     []byte
+	manifest *Manifest
+	about    *about
+	notes    *notes
+}
+
+// valueOf unpacks data into slot on first use. One that does not unpack is
+// empty, and so is not fetched over and over.
+func valueOf[T blobValue](e *engine, data []byte, slot **T) *T {
+	if *slot == nil {
+		value, err := unpack[T](data)
+		if err != nil {
+			e.dropped++
+			value = new(T)
+		}
+		*slot = value
+	}
+	return *slot
+}

@@ -1,0 +1,149 @@
+package gossip
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	// maxPeers bounds the roster, and maxTombstones the nodes kept forgotten.
+	maxPeers      = 8192
+	maxTombstones = 8192
+	// One bucket paces every datagram that is not routine or an answer, so that
+	// a fleet-wide burst cannot starve failure detection.
+	burstRate = 1000
+	burstSize = 256
+)
+
+// engine is the protocol. Its methods take the time, and leave what they want
+// sent in out. It is not safe for concurrent use.
+type engine struct {
+	self identity
+	// period is how often each peer is sent our snapshot when nothing is urgent.
+	period time.Duration
+	random *rand.Rand
+	bucket *rate.Limiter
+
+	own        own
+	links      map[identity]*link
+	peers      map[string]*peer
+	tombstones map[string]tombstone
+	blobs      map[blobHash]*blob
+	fetches    map[blobHash]*fetch
+	errands    []errand
+	sweptAt    time.Time
+	heardPeer  bool
+
+	out     []datagram
+	dropped uint64
+	// view is nil when it must be built again.
+	view *View
+	// news is set by a change that someone watching should see at once.
+	news bool
+	// saveBy is when the saved roster must next be written, or zero.
+	saveBy time.Time
+}
+
+type datagram struct {
+	to   netip.AddrPort
+	data []byte
+}
+
+// link is a run of a node that memberlist takes to be alive.
+type link struct {
+	identity
+	addr      netip.AddrPort
+	askedAt   time.Time
+	routineAt time.Time
+	// owed is set until the peer acknowledges a snapshot from owedSince or later.
+	owed      bool
+	owedSince version
+	attempts  int
+	retryAt   time.Time
+}
+
+// peer is another node on the roster, alive or not.
+type peer struct {
+	name string
+	addr netip.AddrPort
+	// links is usually one, and two just after a restart.
+	links   []*link
+	heardAt time.Time
+	skew    *time.Duration
+	// newest is the highest snapshot heard. shown is the highest whose manifest
+	// has arrived, and is the one that the fields below come from.
+	newest, shown *snapshot
+	manifest      *Manifest
+	about         about
+	aboutRun      uint32
+	notes         notes
+	rows          []Row
+
+	incoming        assembly
+	incomingVersion version
+}
+
+func newEngine(self identity, addr netip.AddrPort, manifest Manifest, random *rand.Rand, now time.Time) *engine {
+	e := &engine{
+		self:       self,
+		period:     manifest.FreshnessFloor / 6,
+		random:     random,
+		bucket:     rate.NewLimiter(burstRate, burstSize),
+		links:      map[identity]*link{},
+		peers:      map[string]*peer{},
+		tombstones: map[string]tombstone{},
+		blobs:      map[blobHash]*blob{},
+		fetches:    map[blobHash]*fetch{},
+		sweptAt:    now,
+	}
+	e.own = own{boot: 1, bootedAt: now, manifest: &manifest, about: about{Addr: addr}, index: indexOf(&manifest)}
+	e.own.packedManifest.set(manifest)
+	return e
+}
+
+func (e *engine) send(to *link, m message) {
+	m.from = e.self
+	e.out = append(e.out, datagram{to.addr, m.encode()})
+}
+
+// changed notes that the view is out of date, and whether that is news.
+func (e *engine) changed(news bool) {
+	e.view = nil
+	e.news = e.news || news
+}
+
+// saveWithin asks for the roster to be written no later than d from now.
+func (e *engine) saveWithin(d time.Duration, now time.Time) {
+	if by := now.Add(d); e.saveBy.IsZero() || by.Before(e.saveBy) {
+		e.saveBy = by
+	}
+}
+
+// peer returns the named node's entry, or nil if the roster is full.
+func (e *engine) peer(name string) *peer {
+	p := e.peers[name]
+	if p == nil && len(e.peers) < maxPeers {
+		p = &peer{name: name, manifest: &Manifest{}}
+		e.peers[name] = p
+	}
+	return p
+}
+
+// someLinks picks up to n links at random, leaving out one node's and our twin's.
+func (e *engine) someLinks(n int, except string) []*link {
+	picked, seen := make([]*link, 0, n), 0
+	for _, l := range e.links {
+		if l.Name == except || l.Name == e.self.Name {
+			continue
+		}
+		if seen++; len(picked) < n {
+			picked = append(picked, l)
+		} else if i := e.random.IntN(seen); i < n {
+			picked[i] = l
+		}
+	}
+	return picked
+}

@@ -1,0 +1,128 @@
+// Package gossip keeps, on every node, a replica of every node's status rows
+// and a roster that remembers lost nodes.
+//
+// memberlist finds members and detects failures. Rows go straight to each peer
+// as snapshots that carry ages, so every time in a View is on the local clock.
+// The protocol is the type engine, which does no I/O; Node puts it on sockets.
+package gossip
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+// MaxRows is the most rows that one node can publish.
+const MaxRows = 2048
+
+// Manifest is the part of a node's configuration that its peers need. Nodes
+// that are configured alike share one, and it is fetched once.
+type Manifest struct {
+	Version        string        `json:"version"`
+	Voters         []string      `json:"voters"`
+	FreshnessFloor time.Duration `json:"freshnessFloor"`
+	LockTTL        time.Duration `json:"lockTTL"`
+	Definitions    []Definition  `json:"definitions"`
+}
+
+// Definition is a reconciler as one node defines it.
+type Definition struct {
+	Name        string        `json:"name"`
+	Kind        api.Kind      `json:"kind"`
+	Interval    time.Duration `json:"interval"`
+	Timeout     time.Duration `json:"timeout,omitempty"`
+	Grace       time.Duration `json:"grace,omitempty"`
+	LeaderGated bool          `json:"leaderGated,omitempty"`
+	TakeTurns   bool          `json:"takeTurns,omitempty"`
+	Push        bool          `json:"push,omitempty"`
+	// Disabled is the reason why the node does not run it, or empty.
+	Disabled string `json:"disabled,omitempty"`
+	Runbook  string `json:"runbook,omitempty"`
+	// Work is a digest of what it runs, so that differences can be flagged.
+	Work string `json:"work,omitempty"`
+}
+
+// Window is how long a row of d stays fresh.
+func (d *Definition) Window(floor time.Duration) time.Duration {
+	return max(3*d.Interval, floor)
+}
+
+// Facts is what a node says about its place in the control plane.
+type Facts struct {
+	// ClusterID is empty until the node has formed or joined a cluster.
+	ClusterID string `json:"clusterId,omitempty"`
+	// ServerID is its Raft identity, which lasts as long as its data directory.
+	ServerID string `json:"serverId,omitempty"`
+	// SeesVoters is set while it waits to form a cluster and sees every voter.
+	SeesVoters bool `json:"seesVoters,omitempty"`
+	// LeadsTerm is the Raft term that it leads, or 0.
+	LeadsTerm uint64 `json:"leadsTerm,omitempty"`
+	// Declares is set if it has an estate declaration, readable or not.
+	Declares bool `json:"declares,omitempty"`
+	// Declaration is that declaration's digest, if it is readable.
+	Declaration string `json:"declaration,omitempty"`
+	// EstateRuns rises when it has applied its declaration.
+	EstateRuns uint64 `json:"estateRuns,omitempty"`
+}
+
+// Row is one node's status of one reconciler.
+type Row struct {
+	// Name is the name of one of the node's definitions.
+	Name string `json:"name"`
+	// Source is set on a pushed row, and only there.
+	Source  string     `json:"source,omitempty"`
+	Health  api.Health `json:"health"`
+	Drift   int        `json:"drift,omitempty"`
+	Blocked int        `json:"blocked,omitempty"`
+	Message string     `json:"message,omitempty"`
+	// StampedAt is the last sign of life of the row's loop, or the last report.
+	StampedAt time.Time `json:"stampedAt"`
+	// RanAt is when the last pass ended, and Since when Health began.
+	RanAt time.Time `json:"ranAt,omitzero"`
+	Since time.Time `json:"since,omitzero"`
+	// Fence is the fencing token of the last finished pass.
+	Fence uint64 `json:"fence,omitempty"`
+	// ClaimsLead is set when a pushed report says that its source leads.
+	ClaimsLead bool `json:"claimsLead,omitempty"`
+	// Errored is set when the tick failed before a pass could run.
+	Errored bool `json:"errored,omitempty"`
+	// AgeUnknown makes the row stale: its times are only a guess.
+	AgeUnknown bool `json:"ageUnknown,omitempty"`
+}
+
+// Member is one node of the roster.
+type Member struct {
+	Name  string
+	State api.NodeState
+	Addr  netip.AddrPort
+	// Current is set when the node is alive and Facts come from its present run.
+	Current   bool
+	LastHeard time.Time
+	// Skew is its clock less ours, or nil until that has been measured.
+	Skew *time.Duration
+	// Twin is the address of another live node that uses the same name.
+	Twin string
+	// Manifest is never nil; it is empty until the node has been heard.
+	Manifest *Manifest
+	Facts    Facts
+	Rows     []Row
+}
+
+// View is the replica at one moment. It is shared, and must not be changed.
+type View struct {
+	// Members is sorted by name, and includes this node.
+	Members []Member
+	// HeardPeer is set once any other node has been heard, in any run.
+	HeardPeer bool
+}
+
+// Member returns the named node, or nil.
+func (v View) Member(name string) *Member {
+	for i := range v.Members {
+		if v.Members[i].Name == name {
+			return &v.Members[i]
+		}
+	}
+	return nil
+}

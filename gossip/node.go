@@ -1,0 +1,245 @@
+package gossip
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+// ErrDamagedRoster is Start's error when Config.Saved cannot be read.
+var ErrDamagedRoster = errors.New("the saved roster is damaged")
+
+// Config says how a node joins and what it first publishes.
+type Config struct {
+	// Name is the node's, and Cluster the fleet's. Each is 1 to 63 bytes.
+	Name, Cluster string
+	// Bind is the address for UDP and TCP. Without one the node opens no socket
+	// and holds only its own rows.
+	Bind, Advertise netip.AddrPort
+	// Join lists HOST:PORT addresses to try for ever. It may include this node.
+	Join []string
+	// Keys are 32-byte keys. The first encrypts, and all decrypt.
+	Keys [][]byte
+
+	Manifest Manifest
+	Facts    Facts
+
+	// Saved is what Save was last given, or nil on the first run.
+	Saved json.RawMessage
+	// Save stores the roster durably.
+	Save   func(json.RawMessage) error
+	Logger *slog.Logger
+	Now    func() time.Time
+}
+
+// Node is a running member of the fleet. It is safe for concurrent use.
+type Node struct {
+	config Config
+	list   *memberlist.Memberlist
+	wake   chan struct{}
+	stop   context.CancelFunc
+	loops  sync.WaitGroup
+
+	// saving keeps writes of the roster in order. It is taken before mu.
+	saving sync.Mutex
+
+	// mu is taken inside memberlist's callbacks, so memberlist is never called
+	// with mu held.
+	mu      sync.Mutex
+	engine  *engine
+	changed chan struct{}
+	seeds   seedStatus
+}
+
+// Start opens the node's sockets and begins to look for its peers.
+func Start(config Config) (*Node, error) {
+	if config.Manifest.FreshnessFloor < time.Second {
+		return nil, errors.New("the freshness floor must be at least a second")
+	}
+	if config.Name == "" || len(config.Name) > maxName || len(config.Cluster) > maxName {
+		return nil, fmt.Errorf("the node's and the cluster's names must be 1 to %d bytes", maxName)
+	}
+	now := config.Now()
+	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	e := newEngine(identity{config.Name, random.Uint32()}, config.Advertise, config.Manifest, random, now)
+	e.own.about.Facts = config.Facts
+	if config.Saved != nil {
+		if err := e.restore(config.Saved, now); err != nil {
+			return nil, err
+		}
+	}
+	n := &Node{config: config, engine: e, wake: make(chan struct{}, 1), changed: make(chan struct{})}
+	// Until a seed proves to be this node itself, it may be another.
+	n.seeds.others = len(config.Join) > 0
+	// The boot counter is on disk before any peer can hear it.
+	if err := n.save(); err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	n.stop = stop
+	if !config.Bind.IsValid() {
+		return n, nil
+	}
+	if err := n.listen(); err != nil {
+		stop()
+		return nil, err
+	}
+	n.loops.Go(func() { n.sendLoop(ctx) })
+	n.loops.Go(func() { n.saveLoop(ctx) })
+	n.loops.Go(func() { n.rejoinLoop(ctx) })
+	return n, nil
+}
+
+// with runs f on the engine, and then tells watchers and the send loop.
+func (n *Node) with(f func(e *engine, now time.Time)) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	e := n.engine
+	f(e, n.config.Now())
+	if e.news || len(e.out) > 0 || len(e.fetches) > 0 {
+		select {
+		case n.wake <- struct{}{}:
+		default:
+		}
+	}
+	n.announce()
+}
+
+func (n *Node) announce() {
+	if n.engine.news {
+		n.engine.news = false
+		close(n.changed)
+		n.changed = make(chan struct{})
+	}
+}
+
+// SetRows replaces this node's rows. Keep their order the same between calls.
+func (n *Node) SetRows(rows []Row) {
+	n.with(func(e *engine, now time.Time) { e.setRows(rows, now) })
+}
+
+// UpdateFacts changes this node's facts. update must not call the node.
+func (n *Node) UpdateFacts(update func(*Facts)) {
+	n.with(func(e *engine, now time.Time) {
+		a := e.own.about
+		update(&a.Facts)
+		e.setAbout(a, now)
+	})
+}
+
+// View returns the replica as it is now.
+func (n *Node) View() View {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.engine.currentView(n.config.Now())
+}
+
+// Changed returns a channel that is closed when a verdict, leader, message,
+// fact or member next changes. A row that is only stamped again does not count.
+func (n *Node) Changed() <-chan struct{} {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.changed
+}
+
+// Dropped counts the datagrams that were malformed, did not decrypt, or found
+// the queue full.
+func (n *Node) Dropped() uint64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.engine.dropped
+}
+
+// Forget removes a lost node and its rows from every node's roster. The node
+// comes back if it is heard from again.
+func (n *Node) Forget(name string) (err error) {
+	n.with(func(e *engine, now time.Time) { err = e.forget(name, now) })
+	if err != nil {
+		return err
+	}
+	return n.save()
+}
+
+// Close says goodbye, saves the roster and closes the sockets. Call it once.
+func (n *Node) Close() error {
+	if n.list == nil {
+		n.stop()
+		return nil
+	}
+	n.with(func(e *engine, now time.Time) { e.leave(now) })
+	// Peers that miss memberlist's goodbye have ours, which is sent meanwhile.
+	_ = n.list.Leave(time.Second)
+	n.stop()
+	n.loops.Wait()
+	n.flush()
+	return errors.Join(n.list.Shutdown(), n.save())
+}
+
+func (n *Node) sendLoop(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(n.flush()):
+		case <-n.wake:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// flush steps the engine, sends what it wants sent, and says when to do so again.
+func (n *Node) flush() time.Duration {
+	n.mu.Lock()
+	wait := n.engine.step(n.config.Now())
+	out := n.engine.out
+	n.engine.out = nil
+	n.announce()
+	n.mu.Unlock()
+	for _, d := range out {
+		// A datagram that cannot be sent is a lost one, which the protocol repairs.
+		_ = n.list.SendToAddress(memberlist.Address{Addr: d.to.String()}, d.data)
+	}
+	return wait
+}
+
+func (n *Node) saveLoop(ctx context.Context) {
+	tick := time.NewTicker(saveSoon / 4)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			return
+		}
+		n.mu.Lock()
+		due := !n.engine.saveBy.IsZero() && !n.config.Now().Before(n.engine.saveBy)
+		n.mu.Unlock()
+		if !due {
+			continue
+		}
+		if err := n.save(); err != nil {
+			n.config.Logger.Error("cannot save the roster", "error", err)
+			n.with(func(e *engine, now time.Time) { e.saveWithin(e.period, now) })
+		}
+	}
+}
+
+func (n *Node) save() error {
+	n.saving.Lock()
+	defer n.saving.Unlock()
+	n.mu.Lock()
+	s := n.engine.save()
+	n.mu.Unlock()
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return n.config.Save(data)
+}

@@ -1,0 +1,161 @@
+package gossip
+
+import (
+	"time"
+)
+
+// own is what this node publishes.
+type own struct {
+	boot     uint64
+	bootedAt time.Time
+	manifest *Manifest
+	index    map[string]int
+	about    about
+	rows     []Row
+	left     bool
+
+	// latest is the last snapshot taken, and dirty says that it is out of date.
+	latest *snapshot
+	dirty  bool
+
+	packedManifest packed[Manifest]
+	packedAbout    packed[about]
+	packedNotes    packed[notes]
+
+	// twin is another live run that uses our name, heard last at twinAt.
+	twin   identity
+	twinAt time.Time
+}
+
+func indexOf(m *Manifest) map[string]int {
+	index := make(map[string]int, len(m.Definitions))
+	for i, d := range m.Definitions {
+		index[d.Name] = i
+	}
+	return index
+}
+
+func (e *engine) setRows(rows []Row, now time.Time) {
+	kept := make([]Row, 0, len(rows))
+	for _, row := range rows {
+		if _, defined := e.own.index[row.Name]; defined && len(kept) < MaxRows {
+			kept = append(kept, row)
+		}
+	}
+	urgent := isNews(e.own.rows, kept, e.own.manifest, now.Add(2*e.period))
+	e.own.rows = kept
+	e.published(urgent, now)
+}
+
+func (e *engine) setAbout(a about, now time.Time) {
+	if a != e.own.about {
+		e.own.about = a
+		e.published(true, now)
+	}
+}
+
+func (e *engine) published(urgent bool, now time.Time) {
+	e.own.dirty = true
+	e.changed(urgent)
+	if urgent {
+		for _, l := range e.links {
+			e.owe(l, now)
+		}
+	}
+}
+
+// owe has our next snapshot sent to a peer until the peer acknowledges it.
+func (e *engine) owe(l *link, now time.Time) {
+	l.owed, l.owedSince, l.attempts, l.retryAt = true, e.nextVersion(now), 0, now
+	e.own.dirty = true
+}
+
+func (e *engine) nextVersion(now time.Time) version {
+	v := version{e.own.boot, uint64(max(now.Sub(e.own.bootedAt).Milliseconds(), 0))}
+	if last := e.own.latest; last != nil && !v.after(last.version) {
+		v.Seq = last.version.Seq + 1
+	}
+	return v
+}
+
+// snapshot returns our rows, taking a new snapshot if the last will not do.
+func (e *engine) snapshot(now time.Time) *snapshot {
+	o := &e.own
+	if o.latest != nil && !o.dirty && now.Sub(o.latest.takenAt) < e.period/2 {
+		return o.latest
+	}
+	o.packedAbout.set(o.about)
+	o.packedNotes.set(notesOf(o.rows, o.bootedAt))
+	b := body{
+		run: e.self.Run, left: o.left,
+		manifest: o.packedManifest.hash, about: o.packedAbout.hash, notes: o.packedNotes.hash,
+	}
+	e.hold(b.manifest, o.packedManifest.blob)
+	e.hold(b.about, o.packedAbout.blob)
+	e.hold(b.notes, o.packedNotes.blob)
+	for _, row := range o.rows {
+		b.rows = append(b.rows, toWire(row, o.index[row.Name], now))
+	}
+	o.latest = &snapshot{version: e.nextVersion(now), data: b.encode(), takenAt: now, ageKnown: true, body: b}
+	o.dirty = false
+	return o.latest
+}
+
+// outrank moves past a version that peers hold for our name, which happens when
+// the data directory was wiped or the node forgotten.
+func (e *engine) outrank(held version, now time.Time) {
+	if held.Boot < e.own.boot {
+		return
+	}
+	e.own.boot = held.Boot + 1
+	e.published(true, now)
+	e.saveWithin(0, now)
+}
+
+// isNews says whether going from old to rows changes a verdict or a leader, or
+// keeps one from lapsing before horizon.
+func isNews(old, rows []Row, manifest *Manifest, horizon time.Time) bool {
+	if len(old) != len(rows) {
+		return true
+	}
+	for i, row := range rows {
+		was := old[i]
+		if was == row {
+			continue
+		}
+		if was.verdict() != row.verdict() {
+			return true
+		}
+		if d := manifest.definition(row.Name); d != nil && renews(was, row, d, manifest.FreshnessFloor, horizon) {
+			return true
+		}
+	}
+	return false
+}
+
+// verdict is the row without its times, message and fence.
+func (r Row) verdict() Row {
+	r.StampedAt, r.RanAt, r.Since, r.Message, r.Fence = time.Time{}, time.Time{}, time.Time{}, "", 0
+	return r
+}
+
+func renews(was, row Row, d *Definition, floor time.Duration, horizon time.Time) bool {
+	// A lock's tokens rise by one, so a gap means that another node had it.
+	if !d.TakeTurns && row.Fence != was.Fence && (was.Fence == 0 || row.Fence != was.Fence+1) {
+		return true
+	}
+	life := d.Window(floor)
+	if row.Source != "" {
+		life = min(life, d.Interval+d.Grace)
+	}
+	return horizon.Sub(was.StampedAt) > life
+}
+
+func (m *Manifest) definition(name string) *Definition {
+	for i := range m.Definitions {
+		if m.Definitions[i].Name == name {
+			return &m.Definitions[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package gossip
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// An urgent snapshot is sent up to maxAttempts times, retryGap apart, so a
+	// loss is repaired within a second. After that the routine send takes over.
+	retryGap    = 150 * time.Millisecond
+	maxAttempts = 6
+	// busyStep and idleStep are the times between steps.
+	busyStep = 25 * time.Millisecond
+	idleStep = 250 * time.Millisecond
+	saveSoon = time.Second
+	// maxErrands bounds the queue of questions and tombstones.
+	maxErrands = 4 * maxPeers
+)
+
+// errand is a small message that waits for its time and for the bucket.
+type errand struct {
+	to      identity
+	message message
+	at      time.Time
+}
+
+func (e *engine) queue(to identity, m message, at time.Time) {
+	if len(e.errands) < maxErrands {
+		e.errands = append(e.errands, errand{to, m, at})
+	}
+}
+
+// step sends whatever is due, and returns how soon to step again.
+func (e *engine) step(now time.Time) time.Duration {
+	if a := e.own.about; a.Twin != "" && now.Sub(e.own.twinAt) > 3*e.period {
+		a.Twin = ""
+		e.setAbout(a, now)
+	}
+	if now.Sub(e.sweptAt) > e.period {
+		e.sweep(now)
+	}
+	owing := false
+	for _, l := range e.links {
+		e.sendDue(l, now)
+		e.askIfSilent(l, now)
+		owing = owing || l.owed
+	}
+	e.sendWants(now)
+	e.runErrands(now)
+	if owing || len(e.fetches)+len(e.errands) > 0 {
+		return busyStep
+	}
+	return min(idleStep, e.period/4)
+}
+
+func (e *engine) sendDue(l *link, now time.Time) {
+	if l.owed && !now.Before(l.retryAt) {
+		s := e.snapshot(now)
+		if !e.bucket.AllowN(now, len(s.data)/partSize+1) {
+			return
+		}
+		e.sendSnapshot(l, e.self.Name, s, true, now)
+		l.attempts++
+		l.owed, l.retryAt = l.attempts < maxAttempts, now.Add(retryGap)
+	} else if !now.Before(l.routineAt) {
+		e.sendSnapshot(l, e.self.Name, e.snapshot(now), false, now)
+	}
+	if late := now.Sub(l.routineAt); late >= 0 {
+		// Each link keeps its own phase, which spreads the sends over the period.
+		l.routineAt = now.Add(e.period - late%e.period)
+	}
+}
+
+func (e *engine) sendSnapshot(to *link, subject string, s *snapshot, wantsAck bool, now time.Time) {
+	for _, p := range split(s.data) {
+		e.send(to, message{
+			kind: kindSnapshot, subject: subject, version: s.version,
+			held: now.Sub(s.takenAt), ageKnown: s.ageKnown, wantsAck: wantsAck, part: p,
+		})
+	}
+}
+
+// askIfSilent asks a peer whose snapshot is late, and later asks others about
+// it, in case only the path between us is bad.
+func (e *engine) askIfSilent(l *link, now time.Time) {
+	p := e.peers[l.Name]
+	if p == nil || now.Sub(l.askedAt) < e.period/2 {
+		return
+	}
+	silence := now.Sub(p.heardAt)
+	if silence < e.period*3/2 {
+		return
+	}
+	l.askedAt = now
+	e.queue(l.identity, message{kind: kindAsk, subject: l.Name}, now)
+	if silence >= 2*e.period {
+		e.askAbout(l.Name, now)
+	}
+}
+
+func (e *engine) askAbout(name string, now time.Time) {
+	for _, other := range e.someLinks(2, name) {
+		e.queue(other.identity, message{kind: kindAsk, subject: name}, now)
+	}
+}
+
+func (e *engine) runErrands(now time.Time) {
+	e.errands = slices.DeleteFunc(e.errands, func(er errand) bool {
+		to := e.links[er.to]
+		if to == nil {
+			return true
+		}
+		if now.Before(er.at) || !e.bucket.AllowN(now, 1) {
+			return false
+		}
+		e.send(to, er.message)
+		return true
+	})
+}
+
+// leave says goodbye to every peer.
+func (e *engine) leave(now time.Time) {
+	e.own.left = true
+	e.published(true, now)
+}

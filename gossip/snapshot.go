@@ -1,0 +1,191 @@
+package gossip
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+// snapshot is all of one node's rows at one moment. Its bytes never change:
+// they hold ages at that moment, and whoever sends them says how long ago it was.
+type snapshot struct {
+	version version
+	data    []byte
+	// takenAt is on our clock. Without ageKnown it is a guess from a saved file.
+	takenAt  time.Time
+	ageKnown bool
+	body
+}
+
+type body struct {
+	run uint32
+	// left is set on a node's last snapshot, its goodbye.
+	left                   bool
+	manifest, about, notes blobHash
+	rows                   []wireRow
+}
+
+// wireRow is a Row without what changes seldom, which travels in blobs.
+type wireRow struct {
+	definition       int
+	health           api.Health
+	stampAge, ranAge time.Duration
+	ran              bool
+	fence            uint64
+	drift, blocked   int
+	extra            byte
+	source           string
+}
+
+// healthCodes gives each verdict its number on the wire. Append only.
+var healthCodes = []api.Health{
+	api.HealthUnknown, api.HealthConverged, api.HealthDegraded, api.HealthFailed,
+	api.HealthRestoring, api.HealthNeverRan, api.HealthDisabled,
+}
+
+// The first byte of a row is its health, and which optional fields follow.
+const (
+	healthMask = 0b111
+	hasRan     = 1 << (iota + 2)
+	hasFence
+	hasCounts
+	hasExtra
+)
+
+const (
+	extraClaimsLead = 1 << iota
+	extraErrored
+	extraAgeUnknown
+	extraSource
+)
+
+func (b body) encode() []byte {
+	var w writer
+	w.fixed(b.run)
+	w.byte(bit(b.left, 1))
+	w.hash(b.manifest)
+	w.hash(b.about)
+	w.hash(b.notes)
+	w.count(len(b.rows))
+	for _, row := range b.rows {
+		row.encode(&w)
+	}
+	return w
+}
+
+// decodeBody ignores bytes after the rows, where a later version may add more.
+func decodeBody(data []byte) (body, error) {
+	r := &reader{data: data}
+	b := body{run: r.fixed(), left: r.byte()&1 != 0, manifest: r.hash(), about: r.hash(), notes: r.hash()}
+	b.rows = make([]wireRow, r.count(min(MaxRows, len(data))))
+	for i := range b.rows {
+		b.rows[i] = decodeRow(r)
+	}
+	return b, r.err()
+}
+
+func (row wireRow) encode(w *writer) {
+	counts := row.drift != 0 || row.blocked != 0
+	w.byte(byte(max(slices.Index(healthCodes, row.health), 0)) |
+		bit(row.ran, hasRan) | bit(row.fence != 0, hasFence) | bit(counts, hasCounts) | bit(row.extra != 0, hasExtra))
+	w.count(row.definition)
+	w.age(row.stampAge)
+	if row.ran {
+		w.age(row.ranAge - row.stampAge) // usually nothing, and so one byte
+	}
+	if row.fence != 0 {
+		w.uint(row.fence)
+	}
+	if counts {
+		w.count(row.drift)
+		w.count(row.blocked)
+	}
+	if row.extra != 0 {
+		w.byte(row.extra)
+	}
+	if row.extra&extraSource != 0 {
+		w.name(row.source)
+	}
+}
+
+func decodeRow(r *reader) wireRow {
+	head := r.byte()
+	row := wireRow{health: api.HealthUnknown, definition: r.count(MaxRows), stampAge: r.age(), ran: head&hasRan != 0}
+	if code := int(head & healthMask); code < len(healthCodes) {
+		row.health = healthCodes[code]
+	}
+	if row.ran {
+		row.ranAge = row.stampAge + r.age()
+	}
+	if head&hasFence != 0 {
+		row.fence = r.uint()
+	}
+	if head&hasCounts != 0 {
+		row.drift, row.blocked = r.count(math.MaxInt32), r.count(math.MaxInt32)
+	}
+	if head&hasExtra != 0 {
+		row.extra = r.byte()
+	}
+	if row.extra&extraSource != 0 {
+		row.source = r.name()
+	}
+	return row
+}
+
+func toWire(row Row, definition int, now time.Time) wireRow {
+	return wireRow{
+		definition: definition,
+		health:     row.Health,
+		stampAge:   now.Sub(row.StampedAt),
+		ran:        !row.RanAt.IsZero(),
+		ranAge:     now.Sub(row.RanAt),
+		fence:      row.Fence,
+		drift:      row.Drift,
+		blocked:    row.Blocked,
+		source:     row.Source,
+		extra: bit(row.ClaimsLead, extraClaimsLead) | bit(row.Errored, extraErrored) |
+			bit(row.AgeUnknown, extraAgeUnknown) | bit(row.Source != "", extraSource),
+	}
+}
+
+// localRows puts the snapshot's rows on our clock.
+func (s *snapshot) localRows(manifest *Manifest, notes notes) []Row {
+	rows := make([]Row, 0, len(s.rows))
+	bootedAt := s.takenAt.Add(-s.version.uptime())
+	for _, w := range s.rows {
+		if w.definition >= len(manifest.Definitions) {
+			continue
+		}
+		row := Row{
+			Name:       manifest.Definitions[w.definition].Name,
+			Source:     w.source,
+			Health:     w.health,
+			Drift:      w.drift,
+			Blocked:    w.blocked,
+			StampedAt:  s.takenAt.Add(-w.stampAge),
+			Fence:      w.fence,
+			ClaimsLead: w.extra&extraClaimsLead != 0,
+			Errored:    w.extra&extraErrored != 0,
+			AgeUnknown: w.extra&extraAgeUnknown != 0 || !s.ageKnown,
+		}
+		if w.ran {
+			row.RanAt = s.takenAt.Add(-w.ranAge)
+		}
+		// Notes can lag the snapshot, and must not explain the wrong verdict.
+		if n, ok := notes[row.key()]; ok && n.Health == row.Health {
+			row.Message = n.Message
+			if n.Since != nil {
+				row.Since = bootedAt.Add(time.Duration(*n.Since) * time.Millisecond)
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// rowKey tells a node's rows apart.
+type rowKey string
+
+func (r Row) key() rowKey { return rowKey(r.Name + "/" + r.Source) }
