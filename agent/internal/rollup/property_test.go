@@ -1,0 +1,117 @@
+package rollup
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/gossip"
+)
+
+func TestMain(m *testing.M) {
+	// Defaults only: the command line, which is parsed later, can set others.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "2000", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// Ages come from a few values on both sides of each limit, so ties are common.
+var ages = rapid.SampledFrom([]time.Duration{0, time.Second, time.Minute, 95 * time.Second, 150 * time.Second, time.Hour})
+
+func drawDefinition(t *rapid.T) gossip.Definition {
+	return gossip.Definition{
+		Name: "job", Interval: time.Minute, Timeout: 20 * time.Second, Grace: time.Minute,
+		LeaderGated: rapid.Bool().Draw(t, "gated"), Push: rapid.Bool().Draw(t, "push"),
+	}
+}
+
+func drawMember(t *rapid.T, name string, d gossip.Definition) gossip.Member {
+	if rapid.IntRange(0, 7).Draw(t, "odd one out") == 7 {
+		d = drawDefinition(t)
+	}
+	r := gossip.Row{
+		Name: "job", Message: "from " + name, Drift: rapid.IntRange(0, 2).Draw(t, "drift"),
+		Health: rapid.SampledFrom([]api.Health{
+			api.HealthConverged, api.HealthDegraded, api.HealthFailed, api.HealthRestoring,
+			api.HealthNeverRan, api.HealthDisabled, api.HealthUnknown,
+		}).Draw(t, "health"),
+		StampedAt:  now.Add(-ages.Draw(t, "stamped")),
+		Since:      now.Add(-ages.Draw(t, "since")),
+		AgeUnknown: rapid.IntRange(0, 7).Draw(t, "age unknown") == 7,
+	}
+	r.RanAt = r.StampedAt
+	switch {
+	case d.Push:
+		r.Source, r.ClaimsLead = rapid.SampledFrom([]string{name, "a", "b"}).Draw(t, "source"), rapid.Bool().Draw(t, "leads")
+	case d.LeaderGated:
+		r.Fence, r.RanAt = rapid.Uint64Range(0, 3).Draw(t, "fence"), r.StampedAt.Add(-ages.Draw(t, "ran"))
+		r.Errored = r.Health == api.HealthFailed && rapid.Bool().Draw(t, "errored")
+	}
+	state := rapid.SampledFrom([]api.NodeState{api.NodeAlive, api.NodeFailed}).Draw(t, "state")
+	return gossip.Member{Name: name, State: state, Manifest: manifestOf(d), Rows: []gossip.Row{r}}
+}
+
+func drawFleet(t *rapid.T) (members []gossip.Member) {
+	d := drawDefinition(t)
+	for i := range rapid.IntRange(1, 6).Draw(t, "nodes") {
+		members = append(members, drawMember(t, fmt.Sprint("n", i), d))
+	}
+	return members
+}
+
+func TestOrderAndDuplicatesNeverChangeTheResult(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		members := drawFleet(t)
+		again := rapid.SliceOfN(rapid.SampledFrom(members), 0, 4).Draw(t, "duplicates")
+		shuffled := rapid.Permutation(slices.Concat(members, again)).Draw(t, "order")
+		if want, got := Fleet(members, now), Fleet(shuffled, now); !reflect.DeepEqual(want, got) {
+			t.Fatalf("\nwant %+v\n got %+v", want, got)
+		}
+	})
+}
+
+func TestAStaleRowNeverChangesHealth(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		members := drawFleet(t)
+		extra := drawMember(t, "late", drawDefinition(t))
+		if !extra.Rows[0].AgeUnknown {
+			extra.Rows[0].StampedAt = now.Add(-181 * time.Second)
+		}
+		before, after := Fleet(members, now)[0], Fleet(append(members, extra), now)[0]
+		if before.Health != after.Health || before.LeaderNodeID != after.LeaderNodeID || before.Drift != after.Drift {
+			t.Fatalf("\nwithout %+v\n   with %+v", before, after)
+		}
+	})
+}
+
+func TestGreenNeedsEvidence(t *testing.T) {
+	green := 0
+	rapid.Check(t, func(t *rapid.T) {
+		e := Fleet(drawFleet(t), now)[0]
+		if e.Health != api.HealthConverged {
+			return
+		}
+		if e.LeaderGated {
+			green++
+			if leader := e.Nodes[0]; e.LeaderNodeID == "" || !leader.IsLeader || leader.Stale || leader.Health != api.HealthConverged {
+				t.Fatalf("converged without a fresh, converged leader: %+v", e)
+			}
+		}
+		if !slices.ContainsFunc(e.Nodes, func(r api.NodeRow) bool { return !r.Stale && r.Health == api.HealthConverged }) {
+			t.Fatalf("converged without a fresh, converged row: %+v", e)
+		}
+	})
+	if green == 0 {
+		t.Error("no leader-gated case was converged, so nothing was checked")
+	}
+}

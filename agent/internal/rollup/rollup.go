@@ -1,0 +1,205 @@
+// Package rollup turns every node's rows into one verdict for each reconciler.
+// It is a pure function of the rows and the time.
+package rollup
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/gossip"
+)
+
+// The reasons for an unknown that no row accounts for.
+const (
+	reasonNeverReported = "registered, but no node has ever published status for it"
+	reasonAllStale      = "no node has reported within its freshness window"
+	reasonNoLeader      = "no node is leading, so the work is happening nowhere"
+)
+
+// Fleet returns an entry for each reconciler that any member defines, by name.
+func Fleet(members []gossip.Member, now time.Time) []api.FleetEntry {
+	groups := gather(members, now, func(string) bool { return true })
+	entries := make([]api.FleetEntry, 0, len(groups))
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		entries = append(entries, groups[name].entry())
+	}
+	return entries
+}
+
+// One returns the named reconciler's entry, if any member defines it.
+func One(members []gossip.Member, name string, now time.Time) (api.FleetEntry, bool) {
+	g := gather(members, now, func(n string) bool { return n == name })[name]
+	if g == nil {
+		return api.FleetEntry{}, false
+	}
+	return g.entry(), true
+}
+
+func (g *group) entry() api.FleetEntry {
+	g.dropSuperseded()
+	common, differing := g.commonDefinition()
+	e := api.FleetEntry{
+		Name: common.Name, Kind: common.Kind, LeaderGated: common.LeaderGated,
+		IntervalSeconds: common.Interval.Seconds(), Push: common.Push, TakeTurns: common.TakeTurns, Runbook: common.Runbook,
+		DefinitionDiffers: differing, NeverReported: g.neverReported(),
+	}
+	fresh := filter(g.rows, func(r *row) bool { return !r.stale })
+	e.FreshNodes, e.TotalNodes, e.Stale = len(fresh), len(g.rows), len(fresh) < len(g.rows)
+	working := filter(fresh, func(r *row) bool { return r.health != api.HealthDisabled })
+
+	switch {
+	case len(g.rows) == 0:
+		e.Health, e.Reason = api.HealthUnknown, reasonNeverReported
+	case len(fresh) == 0:
+		e.Health, e.Reason = api.HealthUnknown, reasonAllStale
+		e.Since = latest(g.rows, (*row).staleAt)
+	case len(working) == 0:
+		e.Health, e.Reason = api.HealthDisabled, disabledReason(fresh)
+	default:
+		judge(&e, working, g.now)
+	}
+	e.Since, e.Nodes = Wall(e.Since, g.now), g.render()
+	return e
+}
+
+// disabledReason lets an operator's switch outrank a profile.
+func disabledReason(rows []*row) string {
+	reason := ""
+	for _, r := range rows {
+		if r.definition.Disabled == api.ReasonSwitchedOff {
+			return api.ReasonSwitchedOff
+		}
+		reason = max(reason, r.definition.Disabled)
+	}
+	return reason
+}
+
+// judge sets the health from fresh rows that are not disabled. Each row goes by
+// its own node's definition, so if nodes disagree on the shape, both rules hold.
+func judge(e *api.FleetEntry, rows []*row, now time.Time) {
+	gated := filter(rows, func(r *row) bool { return r.definition.LeaderGated })
+	leader := leaderOf(gated, now)
+	e.LeaderGated = len(gated) > 0
+	if leader != nil {
+		leader.leads, e.LeaderNodeID = true, leader.id
+	}
+	for _, r := range rows {
+		r.counted = !r.definition.LeaderGated || (leader != nil && r.countsBeside(leader))
+	}
+	counted := filter(rows, func(r *row) bool { return r.counted })
+	if len(counted) > 0 {
+		tally(e, counted)
+	}
+	if e.LeaderGated && leader == nil && (len(counted) == 0 || e.Health.Severity() < api.HealthUnknown.Severity()) {
+		e.Health, e.Reason, e.Since, e.DecidedBy, e.Message = api.HealthUnknown, reasonNoLeader, time.Time{}, "", ""
+		// A tick that errored does not set the health here, but may say why.
+		if errored := filter(gated, func(r *row) bool { return r.Errored }); len(errored) > 0 {
+			e.Message = slices.MinFunc(errored, worstFirst).Message
+		}
+	}
+}
+
+// leaderOf returns the row with the latest pass, unless that pass is too old.
+func leaderOf(rows []*row, now time.Time) *row {
+	claims := filter(rows, func(r *row) bool { return r.Fence > 0 || r.ClaimsLead })
+	if len(claims) == 0 {
+		return nil
+	}
+	leader := slices.MaxFunc(claims, func(a, b *row) int {
+		return cmp.Or(cmp.Compare(a.Fence, b.Fence), a.RanAt.Compare(b.RanAt), strings.Compare(b.id, a.id))
+	})
+	d := leader.definition
+	lease, asOf := d.Interval+d.Timeout+leader.member.Manifest.LockTTL, leader.StampedAt
+	if leader.pushed() {
+		lease = d.Interval + d.Grace
+	}
+	// A live node's row is judged as of its stamp, so that the time that gossip
+	// takes cannot unseat it. Nothing vouches for the others but the clock.
+	if leader.pushed() || leader.member.State != api.NodeAlive {
+		asOf = now
+	}
+	if asOf.Sub(leader.RanAt) > lease {
+		return nil
+	}
+	return leader
+}
+
+// countsBeside says whether a gated row has a say in the health.
+func (r *row) countsBeside(leader *row) bool {
+	if r == leader || r.Errored {
+		return true
+	}
+	// A pushed standby ran no pass, and is heard only when it is in trouble.
+	if r.pushed() && !r.ClaimsLead && r.Health != api.HealthFailed && r.Health != api.HealthDegraded {
+		return false
+	}
+	return !r.RanAt.IsZero() && leader.RanAt.Sub(r.RanAt) <= leader.definition.Interval
+}
+
+func tally(e *api.FleetEntry, counted []*row) {
+	worst := slices.MinFunc(counted, worstFirst)
+	e.Health, e.DecidedBy, e.Message = worst.health, worst.id, worst.Message
+	var gatedDrift, gatedBlocked int
+	for _, r := range counted {
+		e.Overdue = e.Overdue || r.overdue
+		if r.definition.LeaderGated {
+			// Passes under one lock look at the same things, so they do not add up.
+			gatedDrift, gatedBlocked = max(gatedDrift, r.Drift), max(gatedBlocked, r.Blocked)
+		} else {
+			e.Drift, e.Blocked = e.Drift+r.Drift, e.Blocked+r.Blocked
+		}
+	}
+	e.Drift, e.Blocked = e.Drift+gatedDrift, e.Blocked+gatedBlocked
+
+	// Trouble dates from the first row that had it, and health from the last.
+	e.Since = worst.since
+	if e.Health == api.HealthConverged {
+		e.Since = latest(counted, func(r *row) time.Time { return r.since })
+	}
+}
+
+// worstFirst is a total order, so no result depends on the order of the input.
+func worstFirst(a, b *row) int {
+	return cmp.Or(
+		b.health.Severity()-a.health.Severity(),
+		first(a.leads, b.leads),
+		a.troubleSince().Compare(b.troubleSince()),
+		strings.Compare(a.id, b.id),
+		strings.Compare(a.member.Name, b.member.Name),
+	)
+}
+
+// first orders what is true before what is false.
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}
+
+func filter(rows []*row, keep func(*row) bool) []*row {
+	kept := make([]*row, 0, len(rows))
+	for _, r := range rows {
+		if keep(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+func latest(rows []*row, at func(*row) time.Time) (t time.Time) {
+	for _, r := range rows {
+		if at(r).After(t) {
+			t = at(r)
+		}
+	}
+	return t
+}
