@@ -25,6 +25,12 @@ func (v Value) IsSet() bool { return v.node != nil && !isNull(v.node) }
 // IsList reports whether the value is written as a list.
 func (v Value) IsList() bool { return v.IsSet() && v.node.Kind == yaml.SequenceNode }
 
+// IsMapping reports whether the value is written as keys and values.
+func (v Value) IsMapping() bool { return v.IsSet() && v.node.Kind == yaml.MappingNode }
+
+// Place is a fault at v with no message, for one that can only be found later.
+func (v Value) Place() Fault { return Fault{File: v.file, Line: v.line, Key: v.key} }
+
 // Line is where the value is, or where the mapping that lacks it is.
 func (v Value) Line() int { return v.line }
 

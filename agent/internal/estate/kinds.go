@@ -1,0 +1,72 @@
+package estate
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/agent/internal/state"
+	"github.com/muster/muster/agent/internal/yamlfile"
+	"github.com/muster/muster/api"
+)
+
+// kind says how one kind of object is declared and stored.
+type kind struct {
+	name    api.ObjectKind
+	section string
+	keys    []string
+	read    func(yamlfile.Mapping) object
+	bucket  state.Bucket
+	decode  func(json.RawMessage) (object, error)
+}
+
+// kinds is in the order of a run, which puts a marketplace before its approvers.
+var kinds = []kind{{
+	name: api.ObjectMarketplace, section: "marketplaces", bucket: "estate/marketplaces",
+	keys: []string{"name", "url", "sync-mode"}, read: readMarketplace, decode: decode[marketplace],
+}, {
+	name: api.ObjectGrant, section: "grants", bucket: "estate/grants",
+	keys: []string{"principal", "role", "marketplace"}, read: readGrant, decode: decode[grant],
+}, {
+	name: api.ObjectWebhook, section: "webhooks", bucket: "estate/webhooks",
+	keys: []string{"name", "url", "secret", "events"}, read: readWebhook, decode: decode[webhook],
+}, {
+	name: api.ObjectAuditSink, section: "audit-sinks", bucket: "estate/audit-sinks",
+	keys: []string{"name", "url", "secret", "batch-size", "after"}, read: readAuditSink, decode: decode[auditSink],
+}}
+
+func kindIndex(name api.ObjectKind) int {
+	return slices.IndexFunc(kinds, func(k kind) bool { return k.name == name })
+}
+
+func decode[T object](data json.RawMessage) (object, error) {
+	var o T
+	err := json.Unmarshal(data, &o)
+	return o, err
+}
+
+func word[T ~string](v yamlfile.Value) T { return T(strings.ToLower(v.Text())) }
+
+func readMarketplace(m yamlfile.Mapping) object {
+	return marketplace{Name: m.Get("name").Text(), URL: m.Get("url").Text(), SyncMode: word[syncMode](m.Get("sync-mode"))}
+}
+
+func readGrant(m yamlfile.Mapping) object {
+	return grant{Principal: m.Get("principal").Text(), Role: word[api.Role](m.Get("role")), Marketplace: m.Get("marketplace").Text()}
+}
+
+func readWebhook(m yamlfile.Mapping) object {
+	wanted := []event{}
+	for _, item := range m.Get("events").Words(100) {
+		wanted = append(wanted, word[event](item))
+	}
+	slices.Sort(wanted)
+	return webhook{Name: m.Get("name").Text(), URL: m.Get("url").Text(), Events: slices.Compact(wanted)}
+}
+
+func readAuditSink(m yamlfile.Mapping) object {
+	return auditSink{
+		Name: m.Get("name").Text(), URL: m.Get("url").Text(),
+		BatchSize: m.Get("batch-size").Int(defaultBatchSize), After: m.Get("after").Int(0),
+	}
+}

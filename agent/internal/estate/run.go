@@ -1,0 +1,94 @@
+package estate
+
+import (
+	"context"
+	"errors"
+
+	"github.com/muster/muster/agent/internal/state"
+	"github.com/muster/muster/api"
+)
+
+// maxAttempts bounds the retries of a run. Each means that another run changed
+// an object meanwhile, so nodes that agree need only one.
+const maxAttempts = 20
+
+// Startup runs the declaration, but changes nothing while a live node holds a
+// different one. A node with none only makes sure that there is a report.
+func (s *Service) Startup(ctx context.Context) error {
+	if s.opts.Path == "" {
+		return s.ensureReport(ctx)
+	}
+	_, err := s.run(ctx, api.TriggerStartup)
+	return err
+}
+
+// Trigger records who asked for a run, whatever comes of it, and then applies
+// this node's declaration.
+func (s *Service) Trigger(ctx context.Context, principal string) (api.EstateReport, error) {
+	record := api.LedgerEntry{
+		TS: s.opts.Now().UTC(), Principal: principal, Event: api.EventReconcileTriggered, Detail: "node=" + s.opts.Node,
+	}
+	if err := s.opts.Store.Commit(ctx, state.Txn{Ledger: []api.LedgerEntry{record}}); err != nil {
+		return api.EstateReport{}, err
+	}
+	return s.run(ctx, api.TriggerAPI)
+}
+
+func (s *Service) run(ctx context.Context, trigger api.Trigger) (api.EstateReport, error) {
+	for range maxAttempts {
+		if report, err := s.attempt(ctx, trigger); !errors.Is(err, state.ErrConflict) {
+			return report, err
+		}
+	}
+	return api.EstateReport{}, api.NewProblem(api.CodeConflict, "other runs kept changing the estate during this one; try again")
+}
+
+func (s *Service) attempt(ctx context.Context, trigger api.Trigger) (api.EstateReport, error) {
+	// The file is read after the objects. Otherwise this run could undo one that
+	// applied a later edit in between.
+	inv, err := s.inventory(ctx)
+	if err != nil {
+		return api.EstateReport{}, err
+	}
+	d := s.declaration()
+	if err := d.problem(); err != nil {
+		return api.EstateReport{}, err
+	}
+	p := makePlan(d, d.resolve(), inv)
+	if trigger == api.TriggerStartup {
+		p.holdBack(s.differing(d))
+	}
+	report := s.reportOf(p, trigger)
+	txn, err := p.txn(inv, report)
+	if err != nil {
+		return api.EstateReport{}, err
+	}
+	if err := s.commit(ctx, txn); err != nil {
+		return api.EstateReport{}, err
+	}
+	return report, nil
+}
+
+func (s *Service) ensureReport(ctx context.Context) error {
+	txn, err := plan{}.txn(emptyInventory(), s.reportOf(nil, api.TriggerStartup))
+	if err != nil {
+		return err
+	}
+	txn.IfRevisions = map[state.Bucket]state.Revision{reportBucket: 0}
+	if err := s.commit(ctx, txn); !errors.Is(err, state.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+func (s *Service) reportOf(p plan, trigger api.Trigger) api.EstateReport {
+	return p.fill(api.EstateReport{RanAt: s.opts.Now().UTC(), Trigger: trigger, NodeID: s.opts.Node})
+}
+
+func (s *Service) commit(ctx context.Context, txn state.Txn) error {
+	err := s.opts.Store.Commit(ctx, txn)
+	if err == nil {
+		s.opts.Changed()
+	}
+	return err
+}

@@ -1,0 +1,124 @@
+package estate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/agent/internal/state"
+	"github.com/muster/muster/api"
+)
+
+const (
+	reportBucket state.Bucket = "estate/report"
+	reportKey    string       = "last"
+)
+
+// Options is what a Service needs. Peers, Changed and Now may be nil.
+type Options struct {
+	Node string
+	// Path is the declaration's, or empty if this node has none.
+	Path  string
+	Store state.Store
+	// Peers returns the Digest of each other live node that has a declaration.
+	Peers func() map[string]string
+	// Changed is called when the Digest changes or a run commits. No lock is held.
+	Changed func()
+	Now     func() time.Time
+}
+
+// Service is one node's access to the estate. It is safe for concurrent use.
+type Service struct {
+	opts   Options
+	source *source
+
+	// The last of each, kept to save work. Every use checks that it is current,
+	// so it does no harm when a slow caller puts back an older one.
+	stored atomic.Pointer[inventory]
+	report atomic.Pointer[storedReport]
+	drift  atomic.Pointer[comparison]
+}
+
+type storedReport struct {
+	revision state.Revision
+	report   api.EstateReport
+}
+
+// New reads the declaration once. What is wrong with it shows when it is used.
+func New(opts Options) *Service {
+	if opts.Peers == nil {
+		opts.Peers = func() map[string]string { return nil }
+	}
+	if opts.Changed == nil {
+		opts.Changed = func() {}
+	}
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	s := &Service{opts: opts, source: newSource(opts.Path)}
+	s.stored.Store(new(emptyInventory()))
+	s.report.Store(&storedReport{})
+	s.drift.Store(&comparison{})
+	return s
+}
+
+// Digest sums up the declaration as last read, for nodes to compare. It is empty
+// when there is none, or it does not parse.
+func (s *Service) Digest() string { return s.source.last.Load().digest }
+
+// SecretEnv lists the environment variables that the declaration has named.
+func (s *Service) SecretEnv() []string { return slices.Clone(s.source.last.Load().env) }
+
+// Report returns the report of the last run on any node.
+func (s *Service) Report(ctx context.Context) (api.EstateReport, error) {
+	last := s.report.Load()
+	contents, err := s.opts.Store.Read(ctx, reportBucket, last.revision)
+	if err != nil {
+		return api.EstateReport{}, err
+	}
+	if contents.Revision == 0 {
+		return api.EstateReport{}, api.NewProblem(api.CodeNotFound, "no reconciliation has run yet")
+	}
+	if contents.Revision != last.revision {
+		last = &storedReport{revision: contents.Revision}
+		if err := json.Unmarshal(contents.Values[reportKey], &last.report); err != nil {
+			return api.EstateReport{}, fmt.Errorf("the stored report cannot be read by this release: %w", err)
+		}
+		s.report.Store(last)
+	}
+	report := last.report
+	report.Entries = slices.Clone(report.Entries)
+	return report, nil
+}
+
+func (s *Service) declaration() *declaration {
+	d, digestChanged := s.source.read()
+	if digestChanged {
+		s.opts.Changed()
+	}
+	return d
+}
+
+func (s *Service) inventory(ctx context.Context) (inventory, error) {
+	inv, err := s.stored.Load().refresh(ctx, s.opts.Store)
+	if err == nil {
+		s.stored.Store(&inv)
+	}
+	return inv, err
+}
+
+// differing names the live nodes whose declaration is not d. One that does not
+// parse says nothing either way, and fails on its own node.
+func (s *Service) differing(d *declaration) []string {
+	var nodes []string
+	for node, digest := range s.opts.Peers() {
+		if d.digest != "" && digest != "" && digest != d.digest {
+			nodes = append(nodes, node)
+		}
+	}
+	slices.Sort(nodes)
+	return nodes
+}

@@ -1,0 +1,93 @@
+package estate
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster/muster/agent/internal/yamlfile"
+)
+
+// source is the declaration's file. It is read each time, and parsed only when
+// its text has changed.
+type source struct {
+	path string
+	last atomic.Pointer[version]
+	// reading keeps an older text from replacing a newer one.
+	reading sync.Mutex
+}
+
+// version is the file as it was read once.
+type version struct {
+	*declaration
+	text     []byte
+	readable bool
+	env      []string
+}
+
+func newSource(path string) *source {
+	s := &source{path: path}
+	s.last.Store(&version{declaration: &declaration{}})
+	s.read()
+	return s
+}
+
+// read returns the declaration, which is empty if there is no path.
+func (s *source) read() (d *declaration, digestChanged bool) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	last := s.last.Load()
+	if s.path == "" {
+		return last.declaration, false
+	}
+	var faults yamlfile.Faults
+	text := yamlfile.Read(s.path, &faults)
+	next := &version{text: text, readable: len(faults) == 0, env: last.env}
+	switch {
+	case !next.readable:
+		next.declaration = &declaration{faults: faults}
+	case last.readable && bytes.Equal(text, last.text):
+		return last.declaration, false
+	default:
+		next.declaration = parse(s.path, text)
+		next.env = next.variables()
+	}
+	s.last.Store(next)
+	return next.declaration, next.digest != last.digest
+}
+
+// variables lists the environment variables that hold the declaration's secrets.
+// One that an earlier version named still holds its secret, so it stays.
+func (v *version) variables() []string {
+	names := slices.DeleteFunc(slices.Clone(v.env), func(name string) bool { return os.Getenv(name) == "" })
+	broken := len(v.faults) > 0
+	for _, e := range v.entries {
+		broken = broken || len(e.faults) > 0
+		if e.secret.Env != "" {
+			names = append(names, e.secret.Env)
+		}
+	}
+	if broken {
+		names = append(names, scanVariables(v.text)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// referenceValue matches a comment, or a key's value that is a reference.
+var referenceValue = regexp.MustCompile(`(?m)\B#.*|:\s*["'“]?\$\{([A-Za-z_]\w*)\}(?:["'”,}\s]|$)`)
+
+// scanVariables finds the references that a fault may have hidden from the
+// parser, so that a typo does not hand their secrets to every command.
+func scanVariables(text []byte) []string {
+	var names []string
+	for _, match := range referenceValue.FindAllSubmatch(text, -1) {
+		if len(match[1]) > 0 {
+			names = append(names, string(match[1]))
+		}
+	}
+	return names
+}
