@@ -1,0 +1,169 @@
+package server
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/muster/muster/api"
+)
+
+const anyRole = "viewer reporter operator auditor approver admin"
+
+// accessTable is written apart from the server's own. A public route has no scope.
+var accessTable = map[string]struct{ roles, scope string }{
+	"GET " + api.PathFleet:                           {anyRole, "fleet:read"},
+	"GET " + api.PathFleet + "/{name}":               {anyRole, "fleet:read"},
+	"GET " + api.PathReconcilers:                     {anyRole, "fleet:read"},
+	"POST " + api.PathReconcilers + "/{name}/report": {"reporter operator admin", "fleet:report"},
+	"GET /v1/nodes":                                  {anyRole, "fleet:read"},
+	"DELETE /v1/nodes/{id}":                          {"operator admin", "fleet:operate"},
+	"GET /v1/watch":                                  {anyRole, "fleet:read"},
+	"GET /api/estate":                                {"auditor admin", "estate:read"},
+	"GET /api/estate/drift":                          {"auditor admin", "estate:read"},
+	"POST /api/estate/reconcile":                     {"admin", "estate:reconcile"},
+	"GET /api/audit":                                 {"auditor admin", "audit:read"},
+	"GET /healthz":                                   {},
+	"GET /readyz":                                    {},
+	"GET /openapi.yaml":                              {},
+}
+
+// callRoute makes a well-formed request of a route.
+func (v visitor) callRoute(token, route string) answer {
+	v.t.Helper()
+	body := ""
+	if strings.HasSuffix(route, "/report") {
+		body = `{"health":"converged"}`
+	}
+	return v.do(newRequest(token, strings.NewReplacer("{name}", "certs", "{id}", "n2").Replace(route), body))
+}
+
+func TestEveryRouteRoleAndScope(t *testing.T) {
+	var tokens []Token
+	for _, roles := range append(slices.Collect(slices.Chunk(api.Roles(), 1)), nil) {
+		for _, scopes := range append(slices.Collect(slices.Chunk(api.Scopes(), 1)), nil) {
+			tokens = append(tokens, Token{Principal: "p", Secret: fmt.Sprint(roles, scopes), Roles: roles, Scopes: scopes})
+		}
+	}
+	v := newRig(t, true, tokens...).tcp()
+	for _, route := range servedRoutes(t) {
+		rule, listed := accessTable[route]
+		if !listed {
+			t.Fatalf("%s is not in the table", route)
+		}
+		if rule.scope == "" {
+			equal(t, route+" with no token", v.callRoute("", route).status, http.StatusOK)
+			continue
+		}
+		equal(t, route+" with no token", v.callRoute("", route).status, http.StatusUnauthorized)
+		var calls sync.WaitGroup
+		for _, token := range tokens {
+			roleOK := token.Roles == nil || strings.Contains(rule.roles, string(token.Roles[0]))
+			scopeOK := token.Scopes == nil || string(token.Scopes[0]) == rule.scope
+			calls.Go(func() {
+				status := v.callRoute(token.Secret, route).status
+				if want := roleOK && scopeOK && token.Secret != "[] []"; want && status/100 != 2 || !want && status != http.StatusForbidden {
+					t.Errorf("%s with %s: got %d, want allowed %t", route, token.Secret, status, want)
+				}
+			})
+		}
+		calls.Wait()
+	}
+}
+
+func TestDocumentStatesEachAccessRule(t *testing.T) {
+	for route, rule := range accessTable {
+		method, path, _ := strings.Cut(route, " ")
+		op := must(document()).Paths.Value(path).GetOperation(method)
+		equal(t, route+" needs no token", op.Security != nil && len(*op.Security) == 0, rule.scope == "")
+		if rule.scope != "" {
+			equal(t, route, fmt.Sprintf("%v %v", op.Extensions["x-roles"], op.Extensions["x-scope"]), "["+rule.roles+"] "+rule.scope)
+		}
+	}
+}
+
+func TestRefusalsSayWhatIsMissing(t *testing.T) {
+	r := newRig(t, true, Token{Principal: "ci", Secret: "both", Roles: []api.Role{api.RoleViewer}, Scopes: []api.Scope{api.ScopeFleetRead}})
+	v := r.tcp()
+	for token, want := range map[string]string{
+		"auditor":     "the-auditor needs the role admin for this",
+		"estate:read": "a-machine needs the scope estate:reconcile for this",
+		"both":        "ci needs the role admin, and the scope estate:reconcile for this",
+	} {
+		equal(t, token, v.expect(403, token, "POST /api/estate/reconcile", "").problem.Detail, want)
+	}
+	equal(t, "writes", r.written(), nil)
+}
+
+func TestAuthorizationHeader(t *testing.T) {
+	v := newRig(t, true, Token{Principal: "empty", Roles: []api.Role{api.RoleAdmin}}).tcp()
+	for header, want := range map[string]int{
+		"bearer  admin": 200, "": 401, "Bearer": 401, "Bearer admi": 401, "Bearer admin2": 401, "Basic admin": 401, "admin": 401,
+	} {
+		req := newRequest("", "GET /v1/nodes", "")
+		req.Header.Set("Authorization", header)
+		a := v.do(req)
+		equal(t, header, a.status, want)
+		if want == 401 {
+			contains(t, a.problem.Detail, "auth.tokens", "socket")
+			contains(t, a.header.Get("WWW-Authenticate"), "Bearer")
+		}
+	}
+}
+
+func TestSocketKnowsItsCaller(t *testing.T) {
+	r := newRig(t, true)
+	v := r.socket()
+	r.tcp().expect(401, "", "POST /api/estate/reconcile", "")
+	v.expect(200, "", "POST /api/estate/reconcile", "")
+	v.expect(403, "viewer", "POST /api/estate/reconcile", "")
+	v.expect(401, "wrong", "POST /api/estate/reconcile", "")
+	name := strconv.Itoa(os.Geteuid())
+	if me, err := user.LookupId(name); err == nil {
+		name = me.Username
+	}
+	equal(t, "writes", r.written(), []string{"Trigger [unix:" + name + "]"})
+}
+
+func TestSocketRoles(t *testing.T) {
+	equal(t, "root", socketCaller(0), caller{principal: "unix:root", roles: []api.Role{api.RoleAdmin}})
+	equal(t, "a user with no name", socketCaller(1987654321),
+		caller{principal: "unix:1987654321", roles: []api.Role{api.RoleViewer, api.RoleReporter}})
+}
+
+func TestWithoutEnforcement(t *testing.T) {
+	r := newRig(t, false)
+	v := r.tcp()
+	v.expect(200, "", "POST /api/estate/reconcile", "")
+	v.expect(403, "viewer", "POST /api/estate/reconcile", "")
+	v.expect(401, "wrong", "POST /api/estate/reconcile", "")
+	equal(t, "writes", r.written(), []string{"Trigger [anonymous]"})
+
+	enforcing, socket := newRig(t, true).tcp(), r.socket()
+	for _, c := range []struct {
+		host, header, value string
+		want                int
+	}{
+		{"127.0.0.1:7780", "Origin", "http://127.0.0.1:7780", 200},
+		{"[::1]:7780", "Sec-Fetch-Site", "none", 200},
+		{"LOCALHOST", "Sec-Fetch-Site", "same-origin", 200},
+		{"other.example", "Origin", "http://other.example", 403},
+		{"localhost.other.example", "Accept", "*/*", 403},
+		{"localhost", "Origin", "http://other.example", 403},
+		{"localhost", "Origin", "http://localhost:3000", 403},
+		{"localhost", "Origin", "null", 403},
+		{"localhost", "Sec-Fetch-Site", "cross-site", 403},
+		{"localhost", "Sec-Fetch-Site", "same-site", 403},
+	} {
+		req := newRequest("admin", "GET /v1/nodes", "")
+		req.Host = c.host
+		req.Header.Set(c.header, c.value)
+		equal(t, fmt.Sprint(c), []int{v.do(req).status, enforcing.do(req).status, socket.do(req).status}, []int{c.want, 200, 200})
+	}
+}
