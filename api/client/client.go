@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 
@@ -68,8 +69,8 @@ func (c *Client) Addr() string { return c.options.Addr }
 // Close drops the client's idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// send returns the body of a 2xx response, for the caller to close.
-func (c *Client) send(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+// send returns the body of a response with the wanted status, for the caller to close.
+func (c *Client) send(ctx context.Context, method, path string, body []byte, want int) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -87,7 +88,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (io
 		}
 		return nil, fmt.Errorf("no answer from %s: %w", c.options.Addr, err)
 	}
-	if resp.StatusCode/100 != 2 {
+	if resp.StatusCode != want {
 		defer resp.Body.Close()
 		return nil, problemOf(resp)
 	}
@@ -108,7 +109,7 @@ func problemOf(resp *http.Response) *api.Problem {
 
 func call[T any](ctx context.Context, c *Client, method, path string) (T, error) {
 	var out T
-	body, err := c.send(ctx, method, path, nil)
+	body, err := c.send(ctx, method, path, nil, http.StatusOK)
 	if err != nil {
 		return out, err
 	}
@@ -116,20 +117,20 @@ func call[T any](ctx context.Context, c *Client, method, path string) (T, error)
 	if err := json.NewDecoder(io.LimitReader(body, maxResponse)).Decode(&out); err != nil {
 		return out, fmt.Errorf("reading the answer from %s: %w", c.options.Addr, err)
 	}
+	if reflect.ValueOf(&out).Elem().IsZero() {
+		// No reconcilers or no drift reads as all well, so some other server's JSON must not.
+		return out, fmt.Errorf("the answer from %s has none of the expected fields; check that it is a Muster agent", c.options.Addr)
+	}
 	return out, nil
 }
 
 func list[T any](ctx context.Context, c *Client, path string) ([]T, error) {
 	out, err := call[api.List[T]](ctx, c, http.MethodGet, path)
-	if err == nil && out.Items == nil {
-		// An empty fleet reads as all well, so some other server's JSON must not.
-		err = fmt.Errorf("the answer from %s has no items; check that it is a Muster agent", c.options.Addr)
-	}
 	return out.Items, err
 }
 
 func (c *Client) do(ctx context.Context, method, path string, body []byte) error {
-	answer, err := c.send(ctx, method, path, body)
+	answer, err := c.send(ctx, method, path, body, http.StatusNoContent)
 	if err != nil {
 		return err
 	}

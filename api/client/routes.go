@@ -65,6 +65,11 @@ func (c *Client) ReconcileEstate(ctx context.Context) (api.EstateReport, error) 
 }
 
 // Audit returns up to limit ledger entries with an id above after, oldest first.
+// A limit of 0 takes the agent's default.
 func (c *Client) Audit(ctx context.Context, after uint64, limit int) ([]api.LedgerEntry, error) {
-	return list[api.LedgerEntry](ctx, c, fmt.Sprintf("%s?after=%d&limit=%d", api.PathAudit, after, limit))
+	path := fmt.Sprintf("%s?after=%d", api.PathAudit, after)
+	if limit != 0 {
+		path += fmt.Sprintf("&limit=%d", limit)
+	}
+	return list[api.LedgerEntry](ctx, c, path)
 }

@@ -20,6 +20,8 @@ import (
 // frozen agent keeps its connections open, so only silence gives it away.
 const silenceLimit = 3 * api.WatchHeartbeat
 
+var errClosed = errors.New("the agent closed it")
+
 // View is everything that a watch stream has said so far. A view is never
 // changed once it is handed out; callers must not change it either.
 type View struct {
@@ -48,9 +50,10 @@ func (c *Client) Watch(ctx context.Context, each func(View)) error {
 	})
 	defer silence.Stop()
 
-	body, err := c.send(ctx, http.MethodGet, api.PathWatch, nil)
+	body, err := c.send(ctx, http.MethodGet, api.PathWatch, nil, http.StatusOK)
 	if err == nil {
 		defer body.Close()
+		silence.Reset(silenceLimit)
 		err = follow(lively{body, silence}, each)
 		err = fmt.Errorf("lost the stream from %s: %w", c.options.Addr, err)
 	}
@@ -79,6 +82,7 @@ func follow(stream io.Reader, each func(View)) error {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxResponse)
 	var view View
+	ending := errors.New("it ended before its first event; check that it is a Muster agent")
 	for lines.Scan() {
 		data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
 		if !ok {
@@ -88,13 +92,13 @@ func follow(stream io.Reader, each func(View)) error {
 		if err := json.Unmarshal(data, &update); err != nil {
 			return errors.Join(lines.Err(), err)
 		}
-		view = view.with(update)
+		view, ending = view.with(update), errClosed
 		each(view)
 	}
 	if err := lines.Err(); err != nil {
 		return err
 	}
-	return errors.New("the agent closed it")
+	return ending
 }
 
 func (v View) with(u api.Update) View {
