@@ -46,7 +46,7 @@ func (o outcome) summary() string {
 }
 
 // run runs cmd in a process group that does not outlive the call. each, if not
-// nil, sees every line of standard output. The error is the context's cause.
+// nil, sees every line of standard output. If ctx ends, the error is its cause.
 func run(ctx context.Context, cmd *exec.Cmd, each func(string)) (outcome, error) {
 	if ctx.Err() != nil {
 		return outcome{}, context.Cause(ctx)
@@ -59,12 +59,12 @@ func run(ctx context.Context, cmd *exec.Cmd, each func(string)) (outcome, error)
 		}
 	})
 	if err != nil {
-		return outcome{fault: "cannot make a pipe: " + err.Error()}, nil
+		return outcome{}, fmt.Errorf("cannot capture output: %w", err)
 	}
 	stderr, err := newCapture(out.stderr.add)
 	if err != nil {
 		stdout.close()
-		return outcome{fault: "cannot make a pipe: " + err.Error()}, nil
+		return outcome{}, fmt.Errorf("cannot capture output: %w", err)
 	}
 	fault := supervise(ctx, cmd, stdout, stderr)
 	stdout.close()
