@@ -217,7 +217,7 @@ func TestShutdownEndsStreamsPromptly(t *testing.T) {
 }
 
 func TestStreamsAreBounded(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, _ *rig, v visitor) {
+	onFakeClock(t, func(_ *testing.T, _ *rig, v visitor) {
 		w := v.watch("viewer")
 		for range maxStreams - 1 {
 			v.stalledWatch()
