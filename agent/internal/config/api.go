@@ -86,7 +86,7 @@ func (r *reader) token(v yamlfile.Value) Token {
 }
 
 func principal(v yamlfile.Value) string {
-	text := v.Text()
+	text := v.Identity()
 	switch {
 	case text == "":
 		v.Fail("is required; name whoever holds the token")

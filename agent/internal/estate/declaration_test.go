@@ -113,10 +113,10 @@ func TestABadEntryFailsAloneAndShowsNoSecret(t *testing.T) {
 }
 
 func TestTheSecondOfTwoEntriesWithOneNameFails(t *testing.T) {
-	n := newStore(t).node("n1", "grants:\n- {principal: a, role: admin}\n- {principal: a, role: ADMIN}\n")
+	n := newStore(t).node("n1", "grants:\n- {principal: \u00e9, role: admin}\n- {principal: e\u0301, role: ADMIN}\n")
 	wantLines(t, entryLines(n.start()),
-		"grant a/admin/- created",
-		"grant a/admin/- failed: line 3: this grant is already declared on line 2; rename or remove one of the two")
+		"grant é/admin/- created",
+		"grant é/admin/- failed: line 3: this grant is already declared on line 2; rename or remove one of the two")
 }
 
 func TestFaultsOfTheWholeFile(t *testing.T) {

@@ -52,7 +52,7 @@ func readMarketplace(m yamlfile.Mapping) object {
 }
 
 func readGrant(m yamlfile.Mapping) object {
-	return grant{Principal: m.Get("principal").Text(), Role: word[api.Role](m.Get("role")), Marketplace: m.Get("marketplace").Text()}
+	return grant{Principal: m.Get("principal").Identity(), Role: word[api.Role](m.Get("role")), Marketplace: m.Get("marketplace").Text()}
 }
 
 func readWebhook(m yamlfile.Mapping) object {

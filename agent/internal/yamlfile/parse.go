@@ -114,22 +114,35 @@ func syntaxFault(err error, text []byte) *Fault {
 	if start := load.ContextMark.Line; start > 0 && start < line {
 		cause += fmt.Sprintf(" (%s that starts on line %d)", load.ContextMsg, start)
 	}
-	return &Fault{Line: line, Message: "not valid YAML: " + cause + syntaxHint(lines[line-1])}
+	return &Fault{Line: line, Message: "not valid YAML: " + cause + syntaxHint(lines[:line])}
 }
 
-var bareReference = regexp.MustCompile(`[{\[,].*[^"']\$\{`)
+// slips are the usual causes of a syntax error, which the parser does not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	fix     string
+}{
+	{regexp.MustCompile("^```"), "remove the Markdown fence (```)"},
+	{regexp.MustCompile(`^\s*(//|/\*)`), `start a comment with "#"`},
+	{regexp.MustCompile(`(^\s*|[:-])\x{A0}`), "replace the no-break space with an ordinary one"},
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`[“”‘’]`), "use straight quotes, not curly ones"},
+	{regexp.MustCompile(`[{\[,].*[^"']\$\{`), `between braces or brackets, put a reference in quotes: "${NAME}"`},
+}
 
-func syntaxHint(line string) string {
-	indent := line[:len(line)-len(strings.TrimLeftFunc(line, unicode.IsSpace))]
-	switch {
-	case strings.Contains(indent, "\t"):
-		return "; indent with spaces, not tabs"
-	case strings.Trim(indent, " ") != "":
-		return "; indent with ordinary spaces, not no-break ones"
-	case strings.ContainsAny(line, "“”‘’"):
-		return "; use straight quotes, not curly ones"
-	case bareReference.MatchString(line):
-		return `; between braces or brackets, put a reference in quotes: "${NAME}"`
+// syntaxHint looks for a slip on the last of the lines, where the parser gave
+// up, and on the two before, where it often went wrong.
+func syntaxHint(lines []string) string {
+	for line := len(lines); line > max(0, len(lines)-3); line-- {
+		for _, slip := range slips {
+			switch {
+			case !slip.pattern.MatchString(lines[line-1]):
+			case line == len(lines):
+				return "; " + slip.fix
+			default:
+				return fmt.Sprintf("; on line %d, %s", line, slip.fix)
+			}
+		}
 	}
 	return ""
 }

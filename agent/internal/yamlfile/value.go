@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Value is one place in a document, which may be empty or absent. A method that
@@ -67,6 +68,10 @@ func (v Value) Verbatim() string {
 
 // Text is Verbatim without the space around it.
 func (v Value) Text() string { return strings.TrimSpace(v.Verbatim()) }
+
+// Identity is Text in one Unicode form, for a name that is compared with others:
+// an accent is the same whether it was saved as one character or as two.
+func (v Value) Identity() string { return norm.NFC.String(v.Text()) }
 
 // Bool reads true, yes or on, and false, no or off, in any case.
 func (v Value) Bool(fallback bool) bool {
