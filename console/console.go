@@ -69,7 +69,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 }
 
 func (a *app) complain(err error) {
-	fmt.Fprintln(a.stderr, "muster:", text.Clean(err.Error()))
+	fmt.Fprintln(a.stderr, "muster:", text.Clean(say.Fault(err)))
 	advice := say.Advice(err)
 	if usage, ok := errors.AsType[usageError](err); ok {
 		advice = "See " + usage.cmd.CommandPath() + " --help."

@@ -28,7 +28,7 @@ func (a *app) nodes(ctx context.Context, c *client.Client, _ []string) error {
 		}
 		return printJSON(a, roster)
 	}
-	view, err := connect.Glance(ctx, c)
+	view, err := connect.Glance(ctx, c, 0)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,9 @@ import (
 	"github.com/muster/muster/console/internal/say"
 	"github.com/muster/muster/console/internal/text"
 )
+
+// estatePatience is short because the status must come when quorum is gone.
+const estatePatience = 300 * time.Millisecond
 
 func (a *app) statusCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
@@ -40,7 +44,7 @@ func (a *app) status(ctx context.Context, c *client.Client, args []string) error
 }
 
 func (a *app) fleetStatus(ctx context.Context, c *client.Client) error {
-	view, err := connect.Glance(ctx, c)
+	view, err := connect.Glance(ctx, c, estatePatience)
 	if err != nil {
 		return err
 	}
@@ -49,14 +53,14 @@ func (a *app) fleetStatus(ctx context.Context, c *client.Client) error {
 	}
 	a.exit = say.ExitCode(view.Items, view.Nodes)
 	scene := say.Snapshot(view)
-	head := []text.Line{text.Join(" · ", say.Tally(view.Items), scene.Source(), scene.Standing(), scene.EstateBadge())}
+	head := []text.Line{text.Join(" · ", scene.Source(), scene.Standing(), scene.EstateBadge())}
 	if view.Cluster.Quorum != api.QuorumOK {
 		head = append(head, scene.Quorum())
 	}
 	if len(view.Items) == 0 {
 		return a.print(head, []text.Line{text.Plain.Say(say.EmptyFleet)})
 	}
-	return a.print(head, scene.FleetTable().Lines(text.Unlimited))
+	return a.print(append(head, say.Tally(view.Items)), scene.FleetTable().Lines(text.Unlimited))
 }
 
 func (a *app) fleetJSON(ctx context.Context, c *client.Client) error {
@@ -77,7 +81,7 @@ func (a *app) reconcilerStatus(ctx context.Context, c *client.Client, name strin
 	if err != nil {
 		return err
 	}
-	view, err := connect.Glance(ctx, c)
+	view, err := connect.Glance(ctx, c, 0)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/muster/muster/api"
 	"github.com/muster/muster/api/client"
 )
 
@@ -43,20 +44,23 @@ func Follow(ctx context.Context, w Watcher, each func(client.View), lost func(er
 	}
 }
 
-// Glance returns the first view of a stream. Unlike the other routes it comes
-// with the agent's clock, and all its parts are of one moment.
-func Glance(ctx context.Context, w Watcher) (client.View, error) {
+// Glance returns one view of a stream. Unlike the other routes it comes with
+// the agent's clock, and all its parts are of one moment. An agent checks the
+// estate only while it is watched, so Glance waits up to patience for that.
+func Glance(ctx context.Context, w Watcher, patience time.Duration) (client.View, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var first *client.View
+	var last *client.View
 	err := w.Watch(ctx, func(view client.View) {
-		if first == nil {
-			first = &view
+		if last == nil {
+			time.AfterFunc(patience, cancel)
 		}
-		cancel()
+		if last = &view; view.Estate.State != api.EstatePending {
+			cancel()
+		}
 	})
-	if first == nil {
+	if last == nil {
 		return client.View{}, err
 	}
-	return *first, nil
+	return *last, nil
 }

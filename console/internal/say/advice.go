@@ -4,9 +4,22 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"os"
+	"strings"
 
 	"github.com/muster/muster/api"
 )
+
+// Fault is an error's text, less the name of the system call that failed and
+// the second copy of the address that comes with it.
+func Fault(err error) string {
+	op, isOp := errors.AsType[*net.OpError](err)
+	call, isCall := errors.AsType[*os.SyscallError](err)
+	if !isOp || !isCall || errors.Is(err, fs.ErrPermission) {
+		return err.Error()
+	}
+	return strings.Replace(err.Error(), op.Error(), call.Err.Error(), 1)
+}
 
 // Advice says what to do about an error from an agent, or is empty when the
 // error says it all.
@@ -20,7 +33,7 @@ func Advice(err error) string {
 	if errors.Is(err, fs.ErrPermission) {
 		return "Join the group that the agent's api.socketGroup names, or use --addr with a token."
 	}
-	return "Start an agent with muster-agent run, or name a running one with --addr or MUSTER_ADDR."
+	return "Start the agent (muster-agent run), or name another with --addr or MUSTER_ADDR."
 }
 
 var adviceOn = map[api.Code]string{

@@ -36,7 +36,7 @@ func (s Scene) FleetTable() text.Table {
 
 func leader(e api.FleetEntry) text.Line {
 	switch {
-	case e.Health == api.HealthDisabled:
+	case e.Health == api.HealthDisabled || (e.Push && !e.LeaderGated):
 		return dash
 	case !e.LeaderGated:
 		return text.Muted.Say("each")
@@ -132,41 +132,53 @@ func some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }
 
-// Verdict explains an entry in a sentence.
+// Verdict explains an entry: its health, the evidence, and anything else amiss.
 func (s Scene) Verdict(e api.FleetEntry) text.Line {
-	remarks := text.Join("; ", s.remarks(e)...)
-	return text.Join(" ",
-		sentence(s.caveat(), text.Strong.Say(e.Name), s.predicate(e), after(": ", text.Plain.Say(cause(e)))),
-		sentence(after("Note: ", remarks)),
-	)
+	state := text.Cat(s.caveat(), text.Strong.Say(e.Name), s.predicate(e))
+	said := text.Plain.Say(cause(e))
+	remarks := sentence(after("Note: ", text.Join("; ", s.remarks(e)...)))
+	switch who := witness(e); {
+	case who == "":
+		return text.Join(" ", sentence(state, after(": ", said)), remarks)
+	case len(said) == 0:
+		return text.Join(" ", sentence(state, text.Plain.Say(", as seen on "+who)), remarks)
+	default:
+		return text.Join(" ", sentence(state), sentence(text.Plain.Say("On "+who+": "), said), remarks)
+	}
 }
 
 func (s Scene) predicate(e api.FleetEntry) text.Line {
-	state := entryTone(e).Say(healthWord(e.Health))
+	word := healthWord(e.Health)
 	switch e.Health {
 	case api.HealthNeverRan:
-		return text.Cat(text.Plain.Say(" has "), entryTone(e).Say("not run yet"), text.Plain.Say(place(e)))
+		return after(" has ", entryTone(e).Say("not run yet"))
 	case api.HealthFailed:
-		state = entryTone(e).Say("failing")
+		word = "failing"
 	default:
+	}
+	state := entryTone(e).Say(word)
+	if agreed(e) {
+		state = text.Cat(state, text.Plain.Sayf(" on %d of %d nodes", e.FreshNodes, e.TotalNodes))
 	}
 	if e.Since.IsZero() {
-		return text.Cat(text.Plain.Say(" is "), state, text.Plain.Say(place(e)))
+		return after(" is ", state)
 	}
-	return text.Cat(text.Plain.Say(" has been "), state, text.Plain.Say(" for "+s.lasted(e.Since)+place(e)))
+	return text.Cat(after(" has been ", state), text.Plain.Say(" for "+s.lasted(e.Since)))
 }
 
-func place(e api.FleetEntry) string {
+// agreed reports whether the health is that of several nodes, not of one.
+func agreed(e api.FleetEntry) bool {
+	return e.Health == api.HealthConverged && !e.LeaderGated && e.TotalNodes > 1
+}
+
+// witness names the node whose row set the health, where that tells something.
+func witness(e api.FleetEntry) string {
 	switch {
-	case e.Health == api.HealthDisabled:
-		return ""
-	case e.Health == api.HealthConverged && !e.LeaderGated && e.TotalNodes > 1:
-		return fmt.Sprintf(" on %d of %d nodes", e.FreshNodes, e.TotalNodes)
-	case e.DecidedBy == "":
+	case e.DecidedBy == "" || e.Reason != "" || (agreed(e) && e.Message == ""):
 		return ""
 	case e.DecidedBy == e.LeaderNodeID:
-		return ", now led by " + e.DecidedBy
+		return "its leader, " + e.DecidedBy
 	default:
-		return " on " + e.DecidedBy
+		return e.DecidedBy
 	}
 }

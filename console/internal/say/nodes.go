@@ -131,7 +131,7 @@ func (s Scene) NodeDetail(n api.Node, width int) []text.Line {
 		fact{"Next", text.Plain.Say(nextFor(n))},
 		fact{"Address", text.Plain.Say(n.Address)},
 		fact{"Version", text.Plain.Say(n.Version)},
-		fact{"Rows", text.Join(", ", text.Plain.Say(strconv.Itoa(n.Rows)), count(text.Warn, n.StaleRows, "stale"))},
+		fact{"Rows", text.Join(", ", text.Plain.Sayf("%d fresh", n.Rows-n.StaleRows), count(text.Warn, n.StaleRows, "stale"))},
 		fact{"Leads", text.Plain.Say(strings.Join(s.ledBy(n.NodeID), ", "))},
 	)
 	if n.ClockSkewSeconds != nil {

@@ -65,7 +65,7 @@ func (s Scene) lasted(since time.Time) string {
 
 // caveat opens a sentence that may no longer be true.
 func (s Scene) caveat() text.Line {
-	if s.Live {
+	if s.Lag == 0 {
 		return nil
 	}
 	return text.Warn.Sayf("As of %s ago: ", Age(s.Lag))

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -26,8 +27,20 @@ const (
 	Alarm
 	Accent
 	Selected
+	selectedWarn
+	selectedUnsure
 	toneCount
 )
+
+// Highlight returns the line as a selection bar, in which trouble keeps its colour.
+func (l Line) Highlight() Line {
+	kept := map[Tone]Tone{Bad: Alarm, Warn: selectedWarn, Unsure: selectedUnsure}
+	bar := make(Line, len(l))
+	for i, s := range l {
+		bar[i] = span{s.text, cmp.Or(kept[s.tone], Selected)}
+	}
+	return bar
+}
 
 // Palette paints lines. The zero value paints bare text.
 type Palette struct {
@@ -59,6 +72,9 @@ func NewPalette(colour bool) Palette {
 		Alarm:    in(termenv.ANSIRed).Bold(true).Reverse(true),
 		Accent:   in(termenv.ANSICyan),
 		Selected: plain.Reverse(true),
+
+		selectedWarn:   in(termenv.ANSIYellow).Bold(true).Reverse(true),
+		selectedUnsure: in(termenv.ANSIMagenta).Bold(true).Reverse(true),
 	}}
 }
 

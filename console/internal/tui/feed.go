@@ -73,7 +73,7 @@ func (f *feed) scene(now time.Time) say.Scene {
 	case scene.Live:
 	case f.hasFleet():
 		scene.Lag = now.Sub(f.vouched)
-	default:
+	case f.lost != nil:
 		scene.Lag = now.Sub(f.arrived)
 	}
 	return scene

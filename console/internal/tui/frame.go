@@ -4,9 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/bubbles/key"
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/muster/muster/console/internal/say"
 	"github.com/muster/muster/console/internal/text"
 )
@@ -66,7 +63,7 @@ func (m *model) trouble(c canvas) []text.Line {
 	if err == nil {
 		return nil
 	}
-	lines := text.Bad.Say(err.Error()).Wrap(c.width)
+	lines := text.Bad.Say(say.Fault(err)).Wrap(c.width)
 	if advice := say.Advice(err); advice != "" {
 		lines = append(lines, text.Plain.Say(advice).Wrap(c.width)...)
 	}
@@ -85,20 +82,27 @@ func (m *model) inFull(c canvas) (trouble, notice []text.Line) {
 
 func (m *model) header(c canvas) []text.Line {
 	if c.Live {
-		status := text.Join(" · ", c.Source(), c.Standing(), text.Good.Say("live"))
-		if status.Width() > c.width {
-			status = text.Join(" · ", c.Standing(), text.Good.Say("live"), c.Source())
-		}
-		return []text.Line{
-			text.Spread(status, text.Muted.Say(c.Now.UTC().Format("15:04Z")), c.width),
-			text.Spread(say.Tally(c.Items), c.EstateBadge(), c.width),
-		}
+		return liveHeader(c)
 	}
 	status := text.Join(" ", m.linkState(c), text.Join(" · ", m.retrying(), c.Source()))
 	if m.waiting() || m.help != nil {
 		return []text.Line{status}
 	}
 	return append([]text.Line{status}, text.Clip(m.trouble(c), c.width, min(3, m.height/6))...)
+}
+
+func liveHeader(c canvas) []text.Line {
+	live, estate := text.Good.Say("live"), c.EstateBadge()
+	status := text.Join(" · ", c.Source(), c.Standing(), live)
+	if status.Width()+2+estate.Width() > c.width {
+		// A long cluster or node name is the first thing to be cut.
+		status = text.Join(" · ", c.Standing(), live, estate, c.Source())
+		estate = nil
+	}
+	return []text.Line{
+		text.Spread(status, estate, c.width),
+		text.Spread(say.Tally(c.Items), text.Muted.Say(c.Now.UTC().Format("15:04Z")), c.width),
+	}
 }
 
 func (m *model) linkState(c canvas) text.Line {
@@ -117,75 +121,4 @@ func (m *model) retrying() text.Line {
 		return nil
 	}
 	return text.Plain.Say("reconnecting")
-}
-
-func (m *model) footer(c canvas) string {
-	if m.input.Focused() {
-		return m.prompt(c)
-	}
-	var tabs text.Line
-	for i, tab := range m.tabs {
-		tone := text.Muted
-		if i == m.active {
-			tone = text.Selected
-		}
-		tabs = text.Cat(tabs, tone.Sayf(" %d %s ", i+1, tab.name))
-	}
-	filter := filterState(c.filter)
-	left := text.Join("  ", tabs, filter, text.Muted.Say(m.top().position()))
-	if left.Width() > c.width && len(filter) > 0 {
-		left = filter
-	}
-	// Hints give way from the front, so the one that leads to the rest stays.
-	keys := m.footerKeys()
-	for len(keys) > 1 && left.Width()+2+hints(keys).Width() > c.width {
-		keys = keys[1:]
-	}
-	return c.palette.Paint(text.Spread(left, hints(keys), c.width))
-}
-
-func (m *model) footerKeys() []key.Binding {
-	var keys []key.Binding
-	top := m.top()
-	if _, opens := top.screen.(*list); opens {
-		keys = append(keys, keyOpen)
-	}
-	if top.filters() {
-		keys = append(keys, keyFilter, keyProblems)
-	}
-	switch {
-	case top.filter != text.Filter{}:
-		keys = append(keys, keyClear)
-	case top != m.tabs[m.active].layers[0]:
-		keys = append(keys, keyBack)
-	}
-	return append(keys, keyQuit, keyHelp)
-}
-
-func hints(keys []key.Binding) text.Line {
-	var line text.Line
-	for _, k := range keys {
-		line = text.Join("  ", line, text.Cat(text.Strong.Say(k.Help().Key), text.Muted.Say(" "+k.Help().Desc)))
-	}
-	return line
-}
-
-func filterState(filter text.Filter) text.Line {
-	var words, problems text.Line
-	if filter.Words != "" {
-		words = text.Warn.Say("/" + filter.Words)
-	}
-	if filter.ProblemsOnly {
-		problems = text.Warn.Say("problems only")
-	}
-	return text.Join(" ", words, problems)
-}
-
-func (m *model) prompt(c canvas) string {
-	keys := hints([]key.Binding{keyKeep, keyClear})
-	if c.width < 2*keys.Width() {
-		keys = nil
-	}
-	m.input.Width = max(1, c.width-keys.Width()-len(m.input.Prompt)-1)
-	return ansi.Truncate(m.input.View()+c.palette.Paint(keys), c.width, "")
 }

@@ -79,10 +79,13 @@ func (l *list) layout(c canvas) []string {
 	l.follow(c.filter.Keep(table.Rows))
 	intro := l.subject.intro(c)
 	if len(l.rows) == 0 {
-		lines := text.Paragraphs(intro, nothingLeft(c, len(table.Rows)))
+		lines := append(airy(intro), nothingLeft(c, len(table.Rows))...)
 		return c.palette.PaintAll(text.Clip(lines, c.width, c.height), c.width)
 	}
 	lines := slices.Clone(text.Clip(intro, c.width, c.height/3))
+	if spare := c.height - len(lines) - 1 - len(table.Rows) - previewHeight(c.height); spare >= 2 {
+		lines = airy(lines)
+	}
 	room := c.height - len(lines)
 	l.fit = max(1, min(len(table.Rows), room-1-previewHeight(room)))
 	lines = append(lines, l.window(table, c.width)...)
@@ -92,6 +95,15 @@ func (l *list) layout(c canvas) []string {
 		lines = append(lines, text.Clip(l.subject.preview(c, l.selected), c.width, c.height)...)
 	}
 	return c.palette.PaintAll(lines, c.width)
+}
+
+// airy sets an intro off from the header and the table with blank lines.
+func airy(intro []text.Line) []text.Line {
+	blank := []text.Line{nil}
+	if len(intro) == 0 {
+		return blank
+	}
+	return slices.Concat(blank, intro, blank)
 }
 
 // previewHeight is the least that the preview keeps of room, with its rule.
@@ -110,7 +122,7 @@ func (l *list) window(table text.Table, width int) []text.Line {
 	for i, row := range l.rows[l.first:min(l.first+l.fit, len(l.rows))] {
 		line := text.Cat(text.Spaces(gutter), layout.Draw(row.Cells))
 		if l.first+i == l.cursor {
-			line = text.Cat(text.Plain.Say("> "), layout.Draw(row.Cells)).Pad(width).In(text.Selected)
+			line = text.Cat(text.Plain.Say("> "), layout.Draw(row.Cells)).Pad(width).Highlight()
 		}
 		lines = append(lines, line)
 	}

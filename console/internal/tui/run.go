@@ -3,8 +3,9 @@ package tui
 
 import (
 	"context"
-	"errors"
 	"io"
+	"os/signal"
+	"syscall"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -32,17 +33,18 @@ type Options struct {
 	NoticeFile string
 }
 
-// Run shows the console on out until the user quits or ctx ends.
+// Run shows the console on out until the user quits, a signal comes or ctx ends.
 func Run(ctx context.Context, out io.Writer, options Options) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	// Bubble Tea's own handler misses SIGHUP, and hangs on a signal that comes
+	// while the user is quitting.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	program := tea.NewProgram(newModel(ctx, options, time.Now),
-		tea.WithContext(ctx), tea.WithOutput(out), tea.WithAltScreen())
+		tea.WithOutput(out), tea.WithAltScreen(), tea.WithoutSignalHandler())
+	context.AfterFunc(ctx, program.Quit)
 	go connect.Follow(ctx, options.Agent,
 		func(view client.View) { program.Send(viewMsg{view, time.Now()}) },
 		func(err error) { program.Send(lostMsg{err}) })
-	if _, err := program.Run(); !errors.Is(err, tea.ErrInterrupted) {
-		return err
-	}
-	return nil
+	_, err := program.Run()
+	return err
 }

@@ -1,0 +1,96 @@
+package text
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+func TestClean(t *testing.T) {
+	for given, want := range map[string]string{
+		"plain text":                 "plain text",
+		"\x1b[1;31mError:\x1b[0m no": "Error: no",
+		"\x1b]0;title\a":             `\x1b]0;title\x07`,
+		"\x1b[\x1b[0m2J":             `\x1b[2J`,
+		"a\r\nb\nc\td\re":            "a b c d e",
+		"\u009b2J\x7f\x00":           `\x9b2J\x7f\x00`,
+		"abc\u202edef\u2066\u2028":   `abc\u202edef\u2066\u2028`,
+		"broken \x9b":                "broken \ufffd",
+		"日本語 é 👩\u200d💻":             "日本語 é 👩\u200d💻",
+	} {
+		if got := Clean(given); got != want {
+			t.Errorf("Clean(%q) = %q, want %q", given, got, want)
+		}
+	}
+}
+
+func randomLine(r *rand.Rand) Line {
+	pieces := []string{"a", "word", " ", "  ", "日本", "e\u0301", "👩\u200d💻", "\x1b", "https://example.com/a/long/path"}
+	var line Line
+	for range r.IntN(30) {
+		line = Cat(line, Tone(r.IntN(int(toneCount))).Say(pieces[r.IntN(len(pieces))]))
+	}
+	return line
+}
+
+func TestFitAndWrapKeepToTheWidthAndWrapLosesNothing(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	unspaced := func(l Line) string { return strings.ReplaceAll(l.String(), " ", "") }
+	for range 2000 {
+		line, width := randomLine(r), 2+r.IntN(40)
+		wrapped := line.Wrap(width)
+		for _, l := range append(wrapped, line.Fit(width)) {
+			if got := ansi.StringWidth(l.String()); got > width {
+				t.Fatalf("%q takes %d cells of %d", l, got, width)
+			}
+		}
+		if got := unspaced(Cat(wrapped...)); got != unspaced(line) {
+			t.Fatalf("wrapping %q at %d left %q", line, width, got)
+		}
+	}
+}
+
+func sample() Table {
+	row := func(cells ...string) Row {
+		var r Row
+		for _, cell := range cells {
+			r.Cells = append(r.Cells, Plain.Say(cell))
+		}
+		return r
+	}
+	return Table{
+		Columns: []Column{{Title: "NAME", Min: 6}, {Title: "AGE", Spare: 1}, {Title: "WHY", Min: 6}},
+		Rows:    []Row{row("証明書の同期", "3s", "it did not work"), row("disk", "14m", "")},
+	}
+}
+
+func joined(lines []Line) string { return strings.Join(Palette{}.PaintAll(lines, Unlimited), "\n") }
+
+func TestTableGivesUpProseThenNamesThenColumns(t *testing.T) {
+	for width, want := range map[int]string{
+		80: "NAME          AGE  WHY\n証明書の同期  3s   it did not work\ndisk          14m",
+		28: "NAME          AGE  WHY\n証明書の同期  3s   it did n…\ndisk          14m",
+		21: "NAME      AGE  WHY\n証明書…   3s   it di…\ndisk      14m",
+		15: "NAME     WHY\n証明書…  it di…\ndisk",
+	} {
+		if got := joined(sample().Lines(width)); got != want {
+			t.Errorf("at %d:\n%s\nwant\n%s", width, got, want)
+		}
+	}
+}
+
+func TestFullLinesCutsNothing(t *testing.T) {
+	want := "NAME      AGE  WHY\n証明書の同期\n          3s\n  └ it did not work\ndisk      14m"
+	if got := joined(sample().FullLines(21)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestWithoutColourEmphasisRemains(t *testing.T) {
+	line := Cat(Bad.Say("a"), Good.Say("b"), Selected.Say("c"))
+	if got, want := NewPalette(false).Paint(line), "\x1b[1ma\x1b[0mb\x1b[7mc\x1b[0m"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

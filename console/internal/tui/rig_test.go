@@ -1,0 +1,126 @@
+package tui
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/agenttest"
+	"github.com/muster/muster/console/internal/text"
+)
+
+var update = flag.Bool("update", false, "rewrite the screens in testdata")
+
+var greenCode = regexp.MustCompile(`\x1b\[([0-9]+;)*[39]2[;m]`)
+
+// rig drives a model at 80×24 on a clock of its own.
+type rig struct {
+	testing.TB
+	model *model
+	now   time.Time
+	// cmd is what the last message asked for.
+	cmd tea.Cmd
+}
+
+func newRig(t testing.TB) *rig {
+	r := &rig{TB: t, now: time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC)}
+	r.model = newModel(context.Background(), Options{Palette: text.NewPalette(true)}, func() time.Time { return r.now })
+	return r.resize(80, 24)
+}
+
+func incident(t testing.TB) *rig { return newRig(t).show(agenttest.Incident()) }
+
+func (r *rig) send(msg tea.Msg) *rig {
+	_, r.cmd = r.model.Update(msg)
+	return r
+}
+
+func (r *rig) resize(width, height int) *rig {
+	return r.send(tea.WindowSizeMsg{Width: width, Height: height})
+}
+
+func (r *rig) show(view client.View) *rig { return r.send(viewMsg{agenttest.Streamed(view), r.now}) }
+
+func (r *rig) wait(d time.Duration) *rig {
+	r.now = r.now.Add(d)
+	return r.send(tickMsg{})
+}
+
+var namedKeys = map[string]tea.KeyType{
+	"enter": tea.KeyEnter, "esc": tea.KeyEsc, "up": tea.KeyUp, "down": tea.KeyDown, "tab": tea.KeyTab,
+	"pgup": tea.KeyPgUp, "pgdn": tea.KeyPgDown, "ctrl+c": tea.KeyCtrlC,
+}
+
+// press takes the names of keys and runs of letters, parted by spaces.
+func (r *rig) press(keys string) *rig {
+	for word := range strings.FieldsSeq(keys) {
+		if named, ok := namedKeys[word]; ok {
+			r.send(tea.KeyMsg{Type: named})
+		} else {
+			r.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(word)})
+		}
+	}
+	return r
+}
+
+func (r *rig) screen() string {
+	var b strings.Builder
+	for line := range strings.Lines(ansi.Strip(r.model.View())) {
+		b.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return b.String()
+}
+
+func (r *rig) shows(s string) bool {
+	return strings.Contains(strings.Join(strings.Fields(r.screen()), " "), s)
+}
+
+func (r *rig) has(texts ...string) *rig {
+	r.Helper()
+	for _, s := range texts {
+		if !r.shows(s) {
+			r.Fatalf("no %q on\n%s", s, r.screen())
+		}
+	}
+	return r
+}
+
+func (r *rig) lacks(texts ...string) *rig {
+	r.Helper()
+	for _, s := range texts {
+		if r.shows(s) {
+			r.Fatalf("%q is on\n%s", s, r.screen())
+		}
+	}
+	return r
+}
+
+func (r *rig) green() bool { return greenCode.MatchString(r.model.View()) }
+
+func (r *rig) matches(name string) {
+	r.Helper()
+	path := filepath.Join("testdata", name+".txt")
+	if *update {
+		if err := os.WriteFile(path, []byte(r.screen()), 0o644); err != nil {
+			r.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile(path); err != nil || r.screen() != string(want) {
+		r.Errorf("%s (%v): got\n%s\nwant\n%s", path, err, r.screen(), want)
+	}
+}
+
+// everyScreen has the keys that reach each screen from any other.
+var everyScreen = map[string]string{
+	"fleet": "1", "reconciler": "1 enter", "nodes": "2", "node": "2 enter",
+	"estate": "3", "object": "3 enter", "help": "1 ?",
+}
