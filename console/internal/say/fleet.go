@@ -82,6 +82,8 @@ func (s Scene) why(e api.FleetEntry) text.Line {
 
 func cause(e api.FleetEntry) string {
 	switch {
+	case e.Reason != "" && e.Message != "" && e.Reason != e.Message:
+		return e.Reason + "; " + e.Message
 	case e.Reason != "" || e.Message != "":
 		return cmp.Or(e.Reason, e.Message)
 	case e.Health == api.HealthUnknown && e.FreshNodes == 0:

@@ -65,6 +65,7 @@ func TestVerdict(t *testing.T) {
 		{scene.Items[3], "gc is disabled: switched off by an operator."},
 		{scene.Items[4], "puppet has been converged on 4 of 5 nodes for 14m. Note: n1 silent for 15m."},
 		{scene.Items[5], "tf-network has been degraded for 14m. On its leader, n3: 3 to change."},
+		{api.FleetEntry{Name: "x", Health: api.HealthUnknown, Reason: "no leader", Message: "no quorum"}, "x is unknown: no leader; no quorum."},
 		{api.FleetEntry{Name: "x", Health: api.HealthNeverRan, DecidedBy: "n4"}, "x has not run yet, as seen on n4."},
 		{
 			api.FleetEntry{Name: "x", Health: api.HealthUnknown, Stale: true, TotalNodes: 2},

@@ -88,6 +88,22 @@ func (l Line) Fit(width int) Line {
 	return out
 }
 
+// abridge cuts a name in the middle, since names such as web-eu-1 and
+// web-eu-2 differ only at the end.
+func (l Line) abridge(width int) Line {
+	over := l.Width() - width
+	if over <= 0 || len(l) != 1 {
+		return l.Fit(width)
+	}
+	head, rest := split(l[0].text, width/2)
+	room := width - 1 - widthOf(head)
+	_, tail := split(rest, widthOf(rest)-room)
+	if widthOf(tail) > room {
+		_, tail = split(tail, widestCharacter)
+	}
+	return Line{{head + "…" + tail, l[0].tone}}
+}
+
 // Spread puts left and right at the two ends of a line. Where both do not
 // fit, right is left out.
 func Spread(left, right Line, width int) Line {

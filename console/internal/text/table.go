@@ -8,7 +8,7 @@ import (
 const gap = 2
 
 // Column describes one column of a table. The last column is prose: it gets
-// whatever room the others leave.
+// whatever room the others leave, and loses its end. The others lose their middle.
 type Column struct {
 	Title string
 	// Min is how narrow the column may be cut. Zero means that it is not cut.
@@ -130,6 +130,9 @@ func (l Layout) Draw(cells []Line) Line {
 	for i, cell := range cells {
 		if l[i] == 0 {
 			continue
+		}
+		if i < len(cells)-1 {
+			cell = cell.abridge(l[i])
 		}
 		if len(cell) > 0 {
 			out = Cat(out.Pad(start), cell.Fit(l[i]))

@@ -41,7 +41,7 @@ func TestFitAndWrapKeepToTheWidthAndWrapLosesNothing(t *testing.T) {
 	for range 2000 {
 		line, width := randomLine(r), 2+r.IntN(40)
 		wrapped := line.Wrap(width)
-		for _, l := range append(wrapped, line.Fit(width)) {
+		for _, l := range append(wrapped, line.Fit(width), line.In(Plain).abridge(width)) {
 			if got := ansi.StringWidth(l.String()); got > width {
 				t.Fatalf("%q takes %d cells of %d", l, got, width)
 			}
@@ -72,8 +72,8 @@ func TestTableGivesUpProseThenNamesThenColumns(t *testing.T) {
 	for width, want := range map[int]string{
 		80: "NAME          AGE  WHY\n証明書の同期  3s   it did not work\ndisk          14m",
 		28: "NAME          AGE  WHY\n証明書の同期  3s   it did n…\ndisk          14m",
-		21: "NAME      AGE  WHY\n証明書…   3s   it di…\ndisk      14m",
-		15: "NAME     WHY\n証明書…  it di…\ndisk",
+		21: "NAME      AGE  WHY\n証明…期   3s   it di…\ndisk      14m",
+		15: "NAME     WHY\n証…同期  it di…\ndisk",
 	} {
 		if got := joined(sample().Lines(width)); got != want {
 			t.Errorf("at %d:\n%s\nwant\n%s", width, got, want)

@@ -54,7 +54,7 @@ func (m *model) welcome(c canvas) []text.Line {
 		return []text.Line{nil, text.Muted.Say("Connecting to the agent…")}
 	}
 	return text.Paragraphs(append([]text.Line{nil}, trouble...),
-		text.Muted.Say("The console keeps trying, and fills in as soon as it has an answer.").Wrap(c.width))
+		text.Muted.Say("The console keeps trying. Press q to quit.").Wrap(c.width))
 }
 
 // trouble says why the data is not live, and what to do.

@@ -154,6 +154,14 @@ func TestNodesScreenSaysWhyThereIsNoQuorum(t *testing.T) {
 		press("2").has("Quorum is forming: waiting for n9; start it.", "n9 never seen voter never")
 }
 
+func TestLongNodeNamesStayApart(t *testing.T) {
+	view := agenttest.Incident()
+	for i := range view.Nodes {
+		view.Nodes[i].NodeID = fmt.Sprint("control-plane-eu-west-", i+1)
+	}
+	newRig(t).show(view).press("2").has("est-1 failed", "est-2 alive", "est-5 alive")
+}
+
 func TestNoticeFile(t *testing.T) {
 	said := func(notice noticeMsg) string { return fmt.Sprintf("%q", notice) }
 	for content, want := range map[string]string{
