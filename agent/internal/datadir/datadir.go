@@ -1,0 +1,138 @@
+// Package datadir is a node's data directory: its lock, and files that carry a
+// format version and are replaced whole or not at all.
+package datadir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// Format is the version of everything that this build stores.
+const Format = 1
+
+// Entry names something that a node keeps in its data directory.
+type Entry string
+
+// The entries.
+const (
+	// Roster is the other nodes and their rows, and the boot counter.
+	Roster Entry = "roster.json"
+	// Results is this node's own last results.
+	Results Entry = "results.json"
+	// Control is the folder of Raft's log and snapshots.
+	Control Entry = "control"
+)
+
+// Dir is a data directory that this process holds.
+type Dir struct {
+	path string
+	// lock is the directory itself, so the kernel frees it however we end.
+	lock *os.File
+}
+
+// Open creates the directory if need be, and takes it.
+func Open(path string) (*Dir, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create the data directory: %w; set dataDir to a folder that this user can write", err)
+	}
+	lock, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the data directory: %w; set dataDir to a folder that this user can write", err)
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		lock.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("the data directory %s is in use by another agent: stop that one, or set another dataDir", path)
+		}
+		return nil, fmt.Errorf("cannot lock the data directory %s: %w", path, err)
+	}
+	return &Dir{path, lock}, nil
+}
+
+// Close lets go of the directory.
+func (d *Dir) Close() error { return d.lock.Close() }
+
+// Path returns where an entry is.
+func (d *Dir) Path(e Entry) string { return filepath.Join(d.path, string(e)) }
+
+// CheckFormat refuses something stored in a format that this build cannot read.
+func CheckFormat(what string, format int) error {
+	switch {
+	case format > Format:
+		return fmt.Errorf("%s is in format %d, and this muster-agent reads up to %d: run a newer one; nothing was changed", what, format, Format)
+	case format < 1:
+		return Damaged(what, errors.New("it has no format version"))
+	}
+	return nil
+}
+
+// Damaged is the error for something stored that cannot be read.
+func Damaged(what string, cause error) error {
+	return fmt.Errorf("%s is damaged (%w): restore it, or set the node's state aside with `muster-agent reset`; nothing was changed", what, cause)
+}
+
+type envelope struct {
+	Format int             `json:"format"`
+	Data   json.RawMessage `json:"data"`
+}
+
+// Load returns what Save last stored, or nil if it never has.
+func (d *Dir) Load(e Entry) (json.RawMessage, error) {
+	data, err := os.ReadFile(d.Path(e))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var stored envelope
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return nil, Damaged(d.Path(e), err)
+	}
+	return stored.Data, CheckFormat(d.Path(e), stored.Format)
+}
+
+// Save replaces an entry durably. Calls for one entry must not overlap.
+func (d *Dir) Save(e Entry, data json.RawMessage) error {
+	whole, err := json.Marshal(envelope{Format, data})
+	if err != nil {
+		return err
+	}
+	next := d.Path(e) + ".next"
+	f, err := os.OpenFile(next, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(whole)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return errors.Join(err, os.Remove(next))
+	}
+	if err := os.Rename(next, d.Path(e)); err != nil {
+		return err
+	}
+	return d.lock.Sync()
+}
+
+// SetAside moves every entry into a new folder, which it returns. With nothing
+// to move it returns "".
+func (d *Dir) SetAside(now time.Time) (folder string, err error) {
+	for _, e := range []Entry{Control, Results, Roster} {
+		if _, err := os.Lstat(d.Path(e)); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if folder == "" {
+			if folder, err = os.MkdirTemp(d.path, now.UTC().Format("aside-20060102-150405-")); err != nil {
+				return "", err
+			}
+		}
+		if err := os.Rename(d.Path(e), filepath.Join(folder, string(e))); err != nil {
+			return folder, err
+		}
+	}
+	return folder, d.lock.Sync()
+}

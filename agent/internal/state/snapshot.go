@@ -1,0 +1,110 @@
+package state
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.etcd.io/bbolt"
+)
+
+// restoreBatch bounds the lines that one transaction of a restore holds in memory.
+const restoreBatch = 10_000
+
+// line is one line of a dump: the start of a bucket, a value in it, or the end.
+type line struct {
+	Bucket   string          `json:"bucket,omitempty"`
+	Sequence uint64          `json:"sequence,omitempty"`
+	Key      []byte          `json:"key,omitempty"`
+	Value    json.RawMessage `json:"value,omitempty"`
+	End      bool            `json:"end,omitempty"`
+}
+
+// Snapshot is the replica at one moment. Release it when done.
+type Snapshot struct{ tx *bbolt.Tx }
+
+// Snapshot fixes the replica's contents, without holding up writes.
+func (db *DB) Snapshot() (*Snapshot, error) {
+	tx, err := db.bolt.Begin(false)
+	return &Snapshot{tx}, err
+}
+
+// Release lets go of the snapshot.
+func (s *Snapshot) Release() { _ = s.tx.Rollback() }
+
+// Dump writes the snapshot as lines of JSON.
+func (s *Snapshot) Dump(w io.Writer) error {
+	buffered := bufio.NewWriter(w)
+	out := json.NewEncoder(buffered)
+	out.SetEscapeHTML(false) // values are compared byte for byte
+	err := s.tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
+		if err := out.Encode(line{Bucket: string(name), Sequence: b.Sequence()}); err != nil {
+			return err
+		}
+		return b.ForEach(func(k, v []byte) error { return out.Encode(line{Key: k, Value: v}) })
+	})
+	return errors.Join(err, out.Encode(line{End: true}), buffered.Flush())
+}
+
+// Restore replaces the replica's contents with a dump's.
+func (db *DB) Restore(dump *json.Decoder) error {
+	if err := db.bolt.Update(dropAll); err != nil {
+		return err
+	}
+	r := restorer{dump: dump}
+	for !r.done {
+		if err := db.bolt.Update(r.batch); err != nil {
+			return fmt.Errorf("reading a snapshot: %w", err)
+		}
+	}
+	return nil
+}
+
+func dropAll(tx *bbolt.Tx) error {
+	var names [][]byte
+	err := tx.ForEach(func(name []byte, _ *bbolt.Bucket) error {
+		names = append(names, bytes.Clone(name))
+		return nil
+	})
+	for _, name := range names {
+		err = errors.Join(err, tx.DeleteBucket(name))
+	}
+	return err
+}
+
+type restorer struct {
+	dump   *json.Decoder
+	bucket string
+	done   bool
+}
+
+func (r *restorer) batch(tx *bbolt.Tx) error {
+	for range restoreBatch {
+		var l line
+		if err := r.dump.Decode(&l); err != nil {
+			return err
+		}
+		if r.done = l.End; r.done {
+			return nil
+		}
+		if l.Bucket != "" {
+			r.bucket = l.Bucket
+		}
+		b, err := tx.CreateBucketIfNotExists([]byte(r.bucket))
+		if err != nil {
+			return err
+		}
+		if l.Bucket != "" {
+			err = b.SetSequence(l.Sequence)
+		} else {
+			err = b.Put(l.Key, l.Value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
