@@ -1,0 +1,225 @@
+// Package lock holds the rules of the per-pass lock: who gets it, and when the
+// others should ask again. The control plane's leader applies them.
+package lock
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// lateAfter is how long the last runner has the lock to itself once it is due.
+	lateAfter = 1500 * time.Millisecond
+	// The first frontRanks standbys ask at every interval, rankGap apart. Each
+	// one behind them waits an interval longer than the one before, so that a
+	// thousand standbys ask about ten times an interval between them.
+	frontRanks = 3
+	rankGap    = 200 * time.Millisecond
+	// turnGap is how often the node that is next in turn asks.
+	turnGap = 100 * time.Millisecond
+	// noShowAfter is how late a standby may be before it loses its place.
+	noShowAfter = 2 * time.Second
+	maxStandbys = 8192
+)
+
+// Holder is one run of one node. A restarted node is another holder.
+type Holder struct {
+	Node string `json:"node"`
+	Run  string `json:"run"`
+}
+
+// Ask is a request for a lock. A node asks only while it runs no pass of it.
+type Ask struct {
+	Name      string        `json:"name"`
+	Holder    Holder        `json:"holder"`
+	Interval  time.Duration `json:"interval"`
+	TTL       time.Duration `json:"ttl"`
+	TakeTurns bool          `json:"takeTurns,omitempty"`
+	// Last is the asker's last pass. It stands in for a release that was lost,
+	// and tells a new grantor how long ago that pass really was.
+	Last Outcome `json:"last,omitzero"`
+}
+
+// Answer is a grant, or the time to wait before asking again.
+type Answer struct {
+	// Fence is the grant's fencing token, or 0 if there is no grant.
+	Fence uint64        `json:"fence,omitempty"`
+	Wait  time.Duration `json:"wait,omitempty"`
+}
+
+// Outcome is how a grant was used.
+type Outcome struct {
+	Fence uint64 `json:"fence"`
+	// Finished is unset for a pass that was cut short, which leaves the work due.
+	Finished bool          `json:"finished,omitempty"`
+	Failed   bool          `json:"failed,omitempty"`
+	Ago      time.Duration `json:"ago,omitempty"`
+}
+
+// Record is the part of a lock that is replicated and stored.
+type Record struct {
+	// Fence is the last token granted. Each grant adds one.
+	Fence uint64 `json:"fence"`
+	// Holder is zero while the lock is free.
+	Holder Holder        `json:"holder,omitzero"`
+	TTL    time.Duration `json:"ttl"`
+	// LastRunner finished the last pass, at EndedAt on the grantor's wall clock.
+	// It is empty when the work is due at once.
+	LastRunner string    `json:"lastRunner,omitempty"`
+	EndedAt    time.Time `json:"endedAt,omitzero"`
+	Failed     bool      `json:"failed,omitempty"`
+	// HandOff gives a peer the next turn, because a streak of failures began.
+	HandOff bool `json:"handOff,omitempty"`
+}
+
+// Lock is a record with what only the present grantor knows. If a changed
+// Record cannot be stored, the Lock must be dropped and taken up again.
+type Lock struct {
+	Record
+	// since is when this grantor took over.
+	since    time.Time
+	deadline time.Time
+	// endedAt is EndedAt by elapsed time, if that is known.
+	endedAt  time.Time
+	standbys []standby
+}
+
+type standby struct {
+	node       string
+	expectedBy time.Time
+}
+
+// TakeUp starts granting a lock. Renewals are not stored, so a holder gets a
+// whole TTL from now.
+func TakeUp(r Record, now time.Time) *Lock {
+	return &Lock{Record: r, since: now, deadline: now.Add(r.TTL)}
+}
+
+// Renew extends the holder's deadline, and says whether it is still the holder.
+func (l *Lock) Renew(fence uint64, now time.Time) bool {
+	if l.Holder == (Holder{}) || fence != l.Fence {
+		return false
+	}
+	l.deadline = now.Add(l.TTL)
+	return true
+}
+
+// Release frees the lock, if it is still held under that outcome's token.
+func (l *Lock) Release(o Outcome, now time.Time) {
+	if o.Fence == 0 || o.Fence != l.Fence {
+		return
+	}
+	if o.Finished && l.endedAt.IsZero() {
+		l.endedAt = now.Add(-o.Ago)
+	}
+	if l.Holder == (Holder{}) {
+		return
+	}
+	if o.Finished {
+		l.LastRunner, l.EndedAt = l.Holder.Node, l.endedAt.UTC()
+		l.HandOff, l.Failed = o.Failed && !l.Failed, o.Failed
+	}
+	l.Holder = Holder{}
+}
+
+// Ask grants the lock, or says when to ask again.
+func (l *Lock) Ask(a Ask, now time.Time) Answer {
+	l.Release(a.Last, now)
+	l.standbys = slices.DeleteFunc(l.standbys, func(s standby) bool { return now.After(s.expectedBy) })
+	rank := slices.IndexFunc(l.standbys, func(s standby) bool { return s.node == a.Holder.Node })
+	if rank < 0 {
+		rank = len(l.standbys)
+	}
+	var wait time.Duration
+	if a.TakeTurns {
+		wait = l.waitForTurn(a, rank, now)
+	} else {
+		wait = l.waitUntilDue(a, rank, now)
+	}
+	if wait <= 0 {
+		return l.grant(a, rank, now)
+	}
+	if a.TakeTurns || a.Holder.Node != l.LastRunner {
+		l.expect(standby{a.Holder.Node, now.Add(wait + noShowAfter)}, rank)
+	}
+	return Answer{Wait: wait}
+}
+
+func (l *Lock) expect(s standby, rank int) {
+	if rank < len(l.standbys) {
+		l.standbys[rank] = s
+	} else if rank < maxStandbys {
+		l.standbys = append(l.standbys, s)
+	}
+}
+
+func (l *Lock) grant(a Ask, rank int, now time.Time) Answer {
+	if rank < len(l.standbys) {
+		l.standbys = slices.Delete(l.standbys, rank, rank+1)
+	}
+	l.Record = Record{Fence: l.Fence + 1, Holder: a.Holder, TTL: a.TTL, Failed: l.Failed}
+	l.deadline, l.endedAt = now.Add(a.TTL), time.Time{}
+	return Answer{Fence: l.Fence}
+}
+
+// heldFor is how much longer another holder has the lock. A holder that asks
+// never got its grant, or gave up its pass.
+func (l *Lock) heldFor(a Ask, now time.Time) time.Duration {
+	if l.Holder == (Holder{}) || l.Holder == a.Holder {
+		return 0
+	}
+	return l.deadline.Sub(now)
+}
+
+// waitForTurn serves the longest-waiting first. Each node keeps to one pass an
+// interval by itself.
+func (l *Lock) waitForTurn(a Ask, rank int, now time.Time) time.Duration {
+	if rank == 0 && l.heldFor(a, now) <= 0 {
+		return 0
+	}
+	return time.Duration(rank+1) * turnGap
+}
+
+func (l *Lock) waitUntilDue(a Ask, rank int, now time.Time) time.Duration {
+	if held := l.heldFor(a, now); held > 0 {
+		// However soon the pass ends, no standby is wanted before this.
+		return min(held, a.Interval+lateAfter) + behind(rank, a.Interval)
+	}
+	if l.LastRunner == "" {
+		return 0
+	}
+	due := l.dueAt(a.Interval, now)
+	// The last runner cannot be late for a grantor that was not there.
+	late := due.Add(max(l.since.Sub(due), 0) + lateAfter)
+	switch {
+	case a.Holder.Node != l.LastRunner && now.Before(late):
+		return late.Sub(now) + behind(rank, a.Interval)
+	case a.Holder.Node != l.LastRunner:
+		return 0
+	case l.HandOff && len(l.standbys) > 0:
+		return late.Add(lateAfter).Sub(now)
+	default:
+		return due.Sub(now)
+	}
+}
+
+func (l *Lock) dueAt(interval time.Duration, now time.Time) time.Time {
+	switch {
+	case !l.endedAt.IsZero():
+		return l.endedAt.Add(interval)
+	case l.EndedAt.After(now):
+		// Some clock is wrong, and one pass too many beats none.
+		return l.since
+	default:
+		return now.Add(interval - min(now.Sub(l.EndedAt), interval+now.Sub(l.since)))
+	}
+}
+
+func behind(rank int, interval time.Duration) time.Duration {
+	if rank < frontRanks {
+		return time.Duration(rank) * rankGap
+	}
+	const longest = 7 * 24 * time.Hour
+	intervals := min(time.Duration(rank-frontRanks+1), longest/max(interval, 1))
+	return frontRanks*rankGap + intervals*interval
+}
