@@ -1,0 +1,136 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/muster/muster/agent/internal/lock"
+	"github.com/muster/muster/agent/reconcile"
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/gossip"
+)
+
+const (
+	retryGap = 100 * time.Millisecond
+	// erroredGap is the time between tries once the tick has failed.
+	erroredGap = time.Second
+	// releaseTimeout is short, because the next ask repeats a release.
+	releaseTimeout = time.Second
+)
+
+// grant is a lock that we hold, asked for at sentAt.
+type grant struct {
+	fence  uint64
+	sentAt time.Time
+}
+
+func (l *loop) runGated(ctx context.Context) {
+	var wait time.Duration
+	if l.last.Fence != 0 {
+		l.outcome = lock.Outcome{Fence: l.last.Fence, Finished: true, Failed: l.last.Health == api.HealthFailed}
+		if l.job.TakeTurns {
+			wait = l.job.Interval - l.Now().Sub(l.last.RanAt)
+			l.stamp(l.last)
+		}
+	}
+	for l.idle(ctx, wait) {
+		answer, sentAt := l.ask(ctx)
+		if wait = answer.Wait; answer.Fence == 0 {
+			continue
+		}
+		l.outcome = lock.Outcome{Fence: answer.Fence}
+		if l.pass(ctx, &grant{answer.Fence, sentAt}) {
+			l.outcome.Finished, l.outcome.Failed = true, l.last.Health == api.HealthFailed
+		}
+		l.release(ctx)
+		wait = retryGap
+		if l.outcome.Finished {
+			wait = l.job.Interval - l.Now().Sub(l.last.RanAt)
+		}
+	}
+}
+
+// ask tries until the grantor answers. The tick counts as failed only once it
+// has tried for a whole TTL, so that an election raises no alarm.
+func (l *loop) ask(ctx context.Context) (answer lock.Answer, sentAt time.Time) {
+	for began := l.Now(); ; {
+		sentAt = l.Now()
+		answer, err := l.askOnce(ctx)
+		switch {
+		case ctx.Err() != nil && err != nil:
+			return lock.Answer{}, sentAt
+		case err == nil:
+			l.stamp(l.last)
+			return answer, sentAt
+		case l.Now().Sub(began) < l.LockTTL:
+			l.stamp(l.row)
+			sleep(ctx, retryGap)
+		default:
+			l.stamp(l.errored(err))
+			sleep(ctx, erroredGap/2+rand.N(erroredGap/2))
+		}
+	}
+}
+
+func (l *loop) askOnce(ctx context.Context) (lock.Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(l.LockTTL/2, l.FreshnessFloor/2, 3*time.Second))
+	defer cancel()
+	return l.Locks.Ask(ctx, lock.Ask{
+		Name: l.job.Name, Holder: l.Holder, Interval: l.job.Interval, TTL: l.LockTTL,
+		TakeTurns: l.job.TakeTurns, Last: l.agedOutcome(),
+	})
+}
+
+func (l *loop) agedOutcome() lock.Outcome {
+	o := l.outcome
+	if o.Finished {
+		o.Ago = l.Now().Sub(l.last.RanAt)
+	}
+	return o
+}
+
+func (l *loop) errored(err error) gossip.Row {
+	why := err.Error()
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		why = problem.Detail
+	}
+	row := l.row
+	if row.Health != api.HealthFailed {
+		row.Since = l.Now()
+	}
+	row.Health, row.Errored, row.Message = api.HealthFailed, true, oneLine("cannot reach the lock: "+why)
+	return row
+}
+
+func (l *loop) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	if err := l.Locks.Release(ctx, l.job.Name, l.agedOutcome()); err != nil {
+		l.Logger.Debug("cannot release a lock", "reconciler", l.job.Name, "error", err)
+	}
+}
+
+// hold renews a grant until ctx ends. The grantor counts the TTL from when a
+// request arrives, and we from when it left, less a fifth to stop the pass in.
+func (l *loop) hold(ctx context.Context, g grant, stopPass context.CancelCauseFunc) {
+	left := func() time.Duration { return g.sentAt.Add(l.LockTTL * 4 / 5).Sub(l.Now()) }
+	lapse := time.AfterFunc(left(), func() { stopPass(reconcile.ErrLockLost) })
+	defer lapse.Stop()
+	for sleep(ctx, max(g.sentAt.Add(l.LockTTL/4).Sub(l.Now()), min(retryGap, l.LockTTL/20))) {
+		sentAt := l.Now()
+		attempt, cancel := context.WithTimeout(ctx, l.LockTTL/4)
+		held, err := l.Locks.Renew(attempt, l.job.Name, g.fence)
+		cancel()
+		switch {
+		case err != nil:
+		case !held:
+			stopPass(reconcile.ErrLockLost)
+			return
+		default:
+			g.sentAt = sentAt
+			lapse.Reset(left())
+		}
+	}
+}

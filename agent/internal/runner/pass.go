@@ -1,0 +1,189 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/muster/muster/agent/reconcile"
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/gossip"
+)
+
+const (
+	// stopGrace is how long a cancelled pass has to return before it is stuck.
+	stopGrace  = 3 * time.Second
+	maxMessage = 400
+)
+
+var errTimedOut = errors.New("timed out")
+
+// pass runs the reconciler once, under g if that is not nil. It says whether
+// the pass ran its course: shutdown or the loss of the lock leaves the work due.
+func (l *loop) pass(running context.Context, g *grant) (finished bool) {
+	ctx, stop := context.WithCancelCause(running)
+	defer stop(nil)
+	ctx, cancel := context.WithTimeoutCause(ctx, l.job.Timeout, errTimedOut)
+	defer cancel()
+	// The lock is kept while a cancelled pass winds down.
+	holding, letGo := context.WithCancel(context.WithoutCancel(running))
+	defer letGo()
+	var fence uint64
+	if g != nil {
+		fence = g.fence
+		go l.hold(holding, *g, stop)
+	}
+
+	repairs := make(chan reconcile.Result, 1)
+	done := make(chan reconcile.Result, 1)
+	go l.reconcile(ctx, fence, repairs, done)
+	result, returned := l.await(ctx, repairs, done)
+
+	cause := context.Cause(ctx)
+	switch {
+	case errors.Is(cause, errTimedOut):
+		result = failure(fmt.Sprintf("timed out after %s", l.job.Timeout))
+	case errors.Is(cause, reconcile.ErrLockLost):
+		result = failure("stopped: " + cause.Error())
+	case cause != nil:
+		l.show(l.last) // shutting down says nothing about the work
+		return false
+	}
+	if !returned {
+		result.Message += ", and has not returned"
+	}
+	l.record(result, fence)
+	if !returned {
+		letGo()
+		select {
+		case <-done:
+		case <-running.Done():
+		}
+	}
+	return !errors.Is(cause, reconcile.ErrLockLost)
+}
+
+func failure(message string) reconcile.Result {
+	return reconcile.Result{Health: api.HealthFailed, Message: message}
+}
+
+// reconcile always sends to done, however the reconciler ends.
+func (l *loop) reconcile(ctx context.Context, fence uint64, repairs, done chan<- reconcile.Result) {
+	result := failure("the reconciler ended its goroutine")
+	defer func() {
+		if cause := recover(); cause != nil {
+			l.Logger.Error("a reconciler panicked", "reconciler", l.job.Name, "panic", cause, "stack", string(debug.Stack()))
+			result = failure(fmt.Sprint("panic: ", cause))
+		}
+		done <- result
+	}()
+	found, err := l.job.Reconciler.Reconcile(ctx, reconcile.Pass{
+		Node: l.Holder.Node, Name: l.job.Name, Fence: fence,
+		Restoring: func(drift int, message string) {
+			select {
+			case repairs <- reconcile.Result{Health: api.HealthRestoring, Drift: drift, Message: message}:
+			default:
+			}
+		},
+	})
+	if err != nil {
+		found.Health, found.Message = api.HealthFailed, err.Error()
+	}
+	result = found
+}
+
+// await keeps the row fresh while the pass is inside its timeout.
+func (l *loop) await(ctx context.Context, repairs, done <-chan reconcile.Result) (_ reconcile.Result, returned bool) {
+	window := l.job.Window(l.FreshnessFloor)
+	keepFresh := func(row gossip.Row) {
+		// A verdict that has gone stale stays so until there is a new one.
+		if row.RanAt.IsZero() || l.Now().Sub(row.StampedAt) <= window {
+			l.stamp(row)
+		}
+	}
+	keepFresh(l.row)
+	tick := time.NewTicker(window / 3)
+	defer tick.Stop()
+	for {
+		select {
+		case result := <-done:
+			return result, true
+		case <-tick.C:
+			keepFresh(l.row)
+		case repair := <-repairs:
+			if !isTrouble(l.row.Health) {
+				keepFresh(withResult(l.row, repair, l.Now()))
+			}
+		case <-ctx.Done():
+			select {
+			case result := <-done:
+				return result, true
+			case <-time.After(stopGrace):
+				return reconcile.Result{}, false
+			}
+		}
+	}
+}
+
+// isTrouble is true of the verdicts that restoring never replaces, so that a
+// repair which keeps failing does not flap.
+func isTrouble(h api.Health) bool { return h == api.HealthDegraded || h == api.HealthFailed }
+
+func (l *loop) record(result reconcile.Result, fence uint64) {
+	now := l.Now()
+	was, row := l.last, withResult(l.row, result, now)
+	if fence != 0 && fence != was.Fence+1 && !l.job.TakeTurns {
+		row.Since = now // others have run it since our last pass
+	}
+	row.StampedAt, row.RanAt, row.Fence = now, now, fence
+	l.last, l.row = row, row
+	l.board.record(row)
+	if row.Health != was.Health && (row.Health != api.HealthConverged || was.Health != api.HealthNeverRan) {
+		l.Logger.Info("verdict", "reconciler", row.Name, "health", row.Health, "message", row.Message)
+	}
+	// A locked pass is on disk before its lock is let go, or a crash would lose
+	// a result that is not due again for an interval.
+	if fence != 0 || row.Health != was.Health {
+		l.board.saveOrLog()
+	}
+}
+
+// withResult gives a row the verdict that a result amounts to.
+func withResult(row gossip.Row, r reconcile.Result, now time.Time) gossip.Row {
+	row.Drift, row.Blocked = min(max(r.Drift, 0), math.MaxInt32), min(max(r.Blocked, 0), math.MaxInt32)
+	row.Message = oneLine(r.Message)
+	switch r.Health {
+	case "", api.HealthConverged:
+		r.Health = api.HealthConverged
+		if row.Drift > 0 {
+			r.Health = api.HealthDegraded
+		}
+	case api.HealthDegraded, api.HealthFailed, api.HealthRestoring, api.HealthUnknown:
+	default:
+		r.Health, row.Message = api.HealthFailed, oneLine(fmt.Sprintf("a pass cannot end as %q", r.Health))
+	}
+	if row.Health != r.Health {
+		row.Health, row.Since = r.Health, now
+	}
+	return row
+}
+
+// oneLine makes a message short, valid and free of control characters.
+func oneLine(s string) string {
+	s = strings.ToValidUTF8(s[:min(len(s), 4*maxMessage)], "\uFFFD")
+	s = strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, s))
+	if len(s) > maxMessage {
+		s = strings.ToValidUTF8(s[:maxMessage-len("...")], "") + "..."
+	}
+	return s
+}
