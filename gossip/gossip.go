@@ -62,8 +62,8 @@ type Facts struct {
 	Declares bool `json:"declares,omitempty"`
 	// Declaration is that declaration's digest, if it is readable.
 	Declaration string `json:"declaration,omitempty"`
-	// EstateRuns rises when it has applied its declaration.
-	EstateRuns uint64 `json:"estateRuns,omitempty"`
+	// EstateChanges rises when its declaration is applied or edited.
+	EstateChanges uint64 `json:"estateChanges,omitempty"`
 }
 
 // Row is one node's status of one reconciler.

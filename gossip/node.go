@@ -31,6 +31,8 @@ type Config struct {
 
 	Manifest Manifest
 	Facts    Facts
+	// Rows go in the first snapshot, so that peers never see the node without them.
+	Rows []Row
 
 	// Saved is what Save was last given, or nil on the first run.
 	Saved json.RawMessage
@@ -71,6 +73,7 @@ func Start(config Config) (*Node, error) {
 	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 	e := newEngine(identity{config.Name, random.Uint32()}, config.Advertise, config.Manifest, random, now)
 	e.own.about.Facts = config.Facts
+	e.setRows(config.Rows, now)
 	if config.Saved != nil {
 		if err := e.restore(config.Saved, now); err != nil {
 			return nil, err

@@ -92,7 +92,6 @@ func (e *engine) accept(p *peer, s *snapshot, now time.Time) {
 	held := p.newest
 	switch {
 	case held == nil:
-		e.heardPeer = true
 		e.saveWithin(saveSoon, now)
 	case s.version.after(held.version):
 		s = s.datedBy(held)
@@ -149,7 +148,7 @@ func (e *engine) show(p *peer, now time.Time) {
 	steady(p.rows, rows)
 	news = news || isNews(p.rows, rows, manifest, now) ||
 		!slices.EqualFunc(p.rows, rows, func(a, b Row) bool { return a.Message == b.Message })
-	p.shown, p.manifest, p.rows = s, manifest, rows
+	p.shown, p.manifest, p.rows, e.heardPeer = s, manifest, rows, true
 	e.changed(news)
 	if news {
 		e.saveWithin(saveSoon, now)

@@ -1,0 +1,35 @@
+MODULE  := github.com/muster/muster
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X $(MODULE)/agent/cli.version=$(VERSION) -X $(MODULE)/console.version=$(VERSION)
+
+# Root installs for everyone, and anyone else for themselves.
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+
+# TESTFLAGS=-race also builds the agents that the tests start with the race detector.
+TESTFLAGS     ?=
+GOLANGCI_LINT ?= golangci-lint
+
+.PHONY: build demo test lint install clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/muster-agent ./cmd/agent
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/muster ./cmd/console
+
+demo: build
+	@bin/muster-agent demo
+
+# One package at a time, so that compiling one does not starve another's agents.
+test:
+	go test -p 1 -count=1 $(TESTFLAGS) ./...
+
+lint:
+	go vet ./...
+	GOOS=darwin CGO_ENABLED=0 go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/muster-agent bin/muster '$(DESTDIR)$(PREFIX)/bin'
+
+clean:
+	rm -rf bin

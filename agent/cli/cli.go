@@ -1,0 +1,99 @@
+// Package cli is the command line of muster-agent.
+package cli
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/agent"
+	"github.com/muster/muster/agent/internal/demo"
+)
+
+// version is set by the linker.
+var version = "dev"
+
+// Main runs the command that os.Args names, and returns the exit code.
+func Main() int {
+	root := &cobra.Command{
+		Use:           "muster-agent",
+		Short:         "Run a node of a Muster fleet",
+		Version:       version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(runCommand(), validateCommand(), keygenCommand(), resetCommand(), demoCommand())
+	if err := root.Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+// withConfig returns a command that takes --config and no arguments.
+func withConfig(name, short string, run func(cmd *cobra.Command, configFile string) error) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	file := cmd.Flags().StringP("config", "c", "", "the configuration `FILE`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// An unset shell variable must not turn into the default node.
+		if *file == "" && cmd.Flags().Changed("config") {
+			return errors.New("--config is empty: name a file")
+		}
+		return run(cmd, *file)
+	}
+	return cmd
+}
+
+func validateCommand() *cobra.Command {
+	cmd := withConfig("validate", "List every fault in a configuration and its estate declaration",
+		func(cmd *cobra.Command, file string) error {
+			if err := agent.Validate(file); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s is valid\n", file)
+			return err
+		})
+	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+	return cmd
+}
+
+func resetCommand() *cobra.Command {
+	return withConfig("reset", "Set a stopped node's state aside, so that it can join another cluster",
+		func(cmd *cobra.Command, file string) error {
+			folder, err := agent.Reset(file)
+			switch {
+			case err != nil:
+			case folder == "":
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), "the node has no state to set aside")
+			default:
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "the node's state is now in %s; it will start as a new node\n", folder)
+			}
+			return err
+		})
+}
+
+func keygenCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "keygen", Short: "Print a new cluster key", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			key := make([]byte, 32)
+			_, _ = rand.Read(key) // it never fails
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), base64.StdEncoding.EncodeToString(key))
+			return err
+		},
+	}
+}
+
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "demo", Short: "Run five nodes on loopback, break things, and watch in the console", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return demo.Run(cmd.Context()) },
+	}
+}

@@ -1,0 +1,181 @@
+package demo
+
+import (
+	"crypto/rand"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"text/template"
+	"time"
+)
+
+const stopPatience = 5 * time.Second
+
+var (
+	//go:embed files/agent.yaml
+	agentTemplate string
+	//go:embed files/estate.yaml
+	declaration string
+)
+
+const goldenConf = "workers = 4\nlog_level = info\n"
+
+type cluster struct {
+	dir, token string
+	nodes      []*node
+}
+
+// node's exported fields fill in its configuration.
+type node struct {
+	Name, API, Gossip string
+	Seeds             []string
+	// ServesConsole keeps the node from leading the job whose leader is killed.
+	ServesConsole bool
+
+	dir   string
+	cmd   *exec.Cmd
+	ended chan struct{}
+}
+
+func (n *node) socket() string { return "unix://" + filepath.Join(n.dir, "agent.sock") }
+
+func newCluster() (*cluster, error) {
+	dir, err := os.MkdirTemp("", "muster-demo-")
+	return &cluster{dir: dir, token: rand.Text()}, err
+}
+
+func (c *cluster) watched() *node { return c.nodes[len(c.nodes)-1] }
+
+// write replaces a file in one step, because checks read it at any moment.
+func (c *cluster) write(name, text string) error {
+	path := filepath.Join(c.dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	next := filepath.Join(c.dir, "next")
+	if err := os.WriteFile(next, []byte(text), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(next, path)
+}
+
+func (c *cluster) start(agent string) error {
+	const size = 5
+	port, err := freePorts(3 * size)
+	if err != nil {
+		return err
+	}
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // it never fails
+	files := map[string]string{
+		"cluster.key": base64.StdEncoding.EncodeToString(key), "api.token": c.token, "signing.secret": rand.Text(),
+		"estate.yaml": declaration, "golden/app.conf": goldenConf,
+		"site/index.html": "<title>Home</title>\n", "site/status.html": "<title>Status</title>\n",
+	}
+	for i := range size {
+		n := &node{
+			Name: fmt.Sprint("n", i+1), API: loopback(port + 3*i), Gossip: loopback(port + 3*i + 1),
+			Seeds: []string{loopback(port + 1), loopback(port + 4), loopback(port + 7)}, ServesConsole: i == size-1,
+		}
+		n.dir, c.nodes = filepath.Join(c.dir, n.Name), append(c.nodes, n)
+		var config strings.Builder
+		if err := template.Must(template.New("").Parse(agentTemplate)).Execute(&config, n); err != nil {
+			return err
+		}
+		files[n.Name+"/agent.yaml"], files[n.Name+"/etc/app.conf"] = config.String(), goldenConf
+	}
+	for name, text := range files {
+		err = errors.Join(err, c.write(name, text))
+	}
+	for _, n := range c.nodes {
+		if err == nil {
+			err = n.start(agent)
+		}
+	}
+	return err
+}
+
+func (n *node) start(agent string) error {
+	log, err := os.Create(filepath.Join(n.dir, "agent.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(agent, "run", "--config", filepath.Join(n.dir, "agent.yaml"))
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, childAttributes()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	n.cmd, n.ended = cmd, make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // crashed says how it ended
+		close(n.ended)
+	}()
+	return nil
+}
+
+// crashed returns the last words of an agent that gave up by itself.
+func (c *cluster) crashed() error {
+	for _, n := range c.nodes {
+		select {
+		case <-n.ended:
+			if n.cmd.ProcessState.ExitCode() > 0 {
+				log, _ := os.ReadFile(filepath.Join(n.dir, "agent.log"))
+				return fmt.Errorf("%s ended: %s", n.Name, strings.TrimSpace(string(log[max(len(log)-500, 0):])))
+			}
+		default:
+		}
+	}
+	return nil
+}
+
+func (c *cluster) close() error {
+	var started []*node
+	for _, n := range c.nodes {
+		if n.cmd != nil {
+			started = append(started, n)
+			_ = n.cmd.Process.Signal(syscall.SIGTERM) // the story has killed one already
+		}
+	}
+	for _, n := range started {
+		force := time.AfterFunc(stopPatience, func() { _ = n.cmd.Process.Kill() })
+		<-n.ended
+		force.Stop()
+	}
+	return os.RemoveAll(c.dir)
+}
+
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+// freePorts returns the first of count free ports in a row. They are below the
+// range that the system hands out, so that none is taken before an agent starts.
+func freePorts(count int) (int, error) {
+	for range 100 {
+		first, free := 10_000+mathrand.N(10_000-count), 0
+		for free < count && isFree(loopback(first+free)) {
+			free++
+		}
+		if free == count {
+			return first, nil
+		}
+	}
+	return 0, errors.New("found no free ports on 127.0.0.1")
+}
+
+func isFree(addr string) bool {
+	tcp, err := net.Listen("tcp", addr)
+	if err != nil {
+		return false
+	}
+	defer tcp.Close()
+	udp, err := net.ListenPacket("udp", addr)
+	return err == nil && udp.Close() == nil
+}

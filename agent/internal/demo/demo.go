@@ -1,0 +1,128 @@
+// Package demo runs five real agents in a temporary folder and breaks things
+// for them to notice. It only starts processes and edits files: all that is
+// shown comes from the agents.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/muster/muster/api"
+)
+
+// readingTime is how long each step of the story stays in the console.
+const readingTime = 1500 * time.Millisecond
+
+// Run shows the story in the console or, without a terminal, prints it.
+func Run(ctx context.Context) (err error) {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	agent, console, err := programs()
+	if err != nil {
+		return err
+	}
+	c, err := newCluster()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.close()) }()
+	if err := c.start(agent); err != nil {
+		return err
+	}
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+		err = inConsole(ctx, c, console)
+	} else {
+		err = inText(ctx, c, console)
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // being told to stop is no failure
+	}
+	return err
+}
+
+// programs finds this program, and muster beside it or on the path.
+func programs() (agent, console string, err error) {
+	if agent, err = os.Executable(); err != nil {
+		return "", "", err
+	}
+	if console, err = exec.LookPath(filepath.Join(filepath.Dir(agent), "muster")); err != nil {
+		if console, err = exec.LookPath("muster"); err != nil {
+			return "", "", errors.New("the demo needs muster beside muster-agent or on the PATH: `make build` builds both")
+		}
+	}
+	return agent, console, nil
+}
+
+func (c *cluster) curl() string {
+	return fmt.Sprintf("curl -H 'Authorization: Bearer %s' \\\n  http://%s%s", c.token, c.watched().API, api.PathFleet)
+}
+
+func (c *cluster) muster(ctx context.Context, console string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, console, append(args, "--addr", c.watched().socket())...)
+	cmd.Env = append(os.Environ(), "MUSTER_TOKEN=")
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // lets it restore the terminal
+	cmd.WaitDelay = stopPatience
+	return cmd
+}
+
+func inConsole(ctx context.Context, c *cluster, console string) error {
+	const notice = "notice"
+	say := func(text string) error { return c.write(notice, "Demo: "+text+"\n"+c.curl()+"\n") }
+	if err := say("starting five agents."); err != nil {
+		return err
+	}
+	storyCtx, endStory := context.WithCancel(ctx)
+	var telling sync.WaitGroup
+	defer telling.Wait()
+	defer endStory()
+	telling.Go(func() {
+		err := tell(storyCtx, c, audience{doing: say, seen: func(text string, _ ...string) error {
+			defer pause(storyCtx, readingTime)
+			return say(text)
+		}})
+		if err != nil {
+			_ = say("stopped early: " + err.Error()) // the console is the only place to say it
+		}
+	})
+	cmd := c.muster(ctx, console, "--notice-file", filepath.Join(c.dir, notice))
+	cmd.Stdin = os.Stdin
+	return cmd.Run()
+}
+
+func inText(ctx context.Context, c *cluster, console string) error {
+	began := time.Now()
+	say := func(text string) error {
+		_, err := fmt.Printf("\n[%2.0fs] %s\n", time.Since(began).Seconds(), text)
+		return err
+	}
+	fmt.Printf("Five agents are starting in %s. While they run, their API answers:\n%s\n", c.dir, c.curl())
+	return tell(ctx, c, audience{doing: say, seen: func(text string, command ...string) error {
+		if err := say(text); err != nil {
+			return err
+		}
+		// muster's exit code is its verdict on the fleet, which is meant to be bad.
+		err := c.muster(ctx, console, command...).Run()
+		if _, exited := errors.AsType[*exec.ExitError](err); exited {
+			return nil
+		}
+		return err
+	}})
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

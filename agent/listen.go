@@ -1,0 +1,145 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/muster/muster/agent/internal/peer"
+)
+
+const systemSocket = "/run/muster/agent.sock"
+
+type listeners struct {
+	// peer is nil when cluster.enabled is false.
+	api, socket, peer net.Listener
+}
+
+// listen takes every port at once, so that a clash stops the start.
+func (n *node) listen() (err error) {
+	l := &n.listeners
+	n.onClose(func() error {
+		for _, listener := range []net.Listener{l.api, l.socket, l.peer} {
+			if listener != nil {
+				listener.Close() // its server may have done so already
+			}
+		}
+		return nil
+	})
+	if l.api, err = net.Listen("tcp", n.config.API.Listen); err != nil {
+		return cannotListen("the API's address", n.config.API.Listen, "api.listen", err)
+	}
+	if cluster := n.config.Cluster; cluster.Enabled {
+		if err := tryGossipPort(cluster.Bind.String()); err != nil {
+			return cannotListen("the gossip address", cluster.Bind.String(), "cluster.bind", err)
+		}
+		addr := peer.Addr(cluster.Bind).String()
+		if l.peer, err = net.Listen("tcp", addr); err != nil {
+			return cannotListen("the peer address (the port after cluster.bind's)", addr, "cluster.bind", err)
+		}
+	}
+	l.socket, err = n.listenOnSocket()
+	return err
+}
+
+// tryGossipPort finds the fault that memberlist would report only as text.
+func tryGossipPort(addr string) error {
+	tcp, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	defer tcp.Close()
+	udp, err := net.ListenPacket("udp", addr)
+	if err != nil {
+		return err
+	}
+	return udp.Close()
+}
+
+func cannotListen(what, addr, key string, err error) error {
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return fmt.Errorf("%s, %s, is in use: stop what holds it, or change %s", what, addr, key)
+	case errors.Is(err, syscall.EADDRNOTAVAIL):
+		return fmt.Errorf("%s, %s, is not one of this machine's: change %s", what, addr, key)
+	default:
+		return fmt.Errorf("cannot listen on %s: %w; change %s", what, err, key)
+	}
+}
+
+func (n *node) listenOnSocket() (net.Listener, error) {
+	path, group := n.config.API.Socket, n.config.API.SocketGroup
+	if path == "" {
+		if l, err := listenUnix(systemSocket, group); err == nil {
+			return l, nil
+		}
+		path = filepath.Join(n.config.DataDir, "agent.sock")
+	}
+	return listenUnix(path, group)
+}
+
+func listenUnix(path, group string) (net.Listener, error) {
+	if most := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > most {
+		return nil, fmt.Errorf("the socket's path, %s, is longer than the %d bytes that the system allows: set a shorter api.socket", path, most)
+	}
+	if err := clearSocket(path); err != nil {
+		return nil, err
+	}
+	l, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, cannotListen("the socket", path, "api.socket", err)
+	}
+	if err := shareSocket(path, group); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// clearSocket removes a socket that a killed agent left, and nothing else.
+func clearSocket(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = os.MkdirAll(filepath.Dir(path), 0o755)
+	case err != nil:
+	case info.Mode().Type() != fs.ModeSocket:
+		return fmt.Errorf("%s exists and is not a socket: move it, or change api.socket", path)
+	default:
+		var conn net.Conn
+		if conn, err = net.DialTimeout("unix", path, time.Second); err == nil {
+			conn.Close()
+			err = syscall.EADDRINUSE
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			err = os.Remove(path)
+		}
+	}
+	if err != nil {
+		return cannotListen("the socket", path, "api.socket", err)
+	}
+	return nil
+}
+
+func shareSocket(path, group string) error {
+	if group == "" {
+		return os.Chmod(path, 0o600)
+	}
+	g, err := user.LookupGroup(group)
+	if err != nil {
+		return fmt.Errorf("api.socketGroup: %w; create the group, or name another", err)
+	}
+	gid, err := strconv.Atoi(g.Gid)
+	if err == nil {
+		err = os.Chown(path, -1, gid)
+	}
+	if err != nil {
+		return fmt.Errorf("api.socketGroup: %w; add the agent's user to the group %s", err, group)
+	}
+	return os.Chmod(path, 0o660)
+}

@@ -1,0 +1,110 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/agent/internal/rollup"
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/gossip"
+)
+
+func (f fleet) Roster() api.Roster {
+	view, status, now := f.gossip.View(), f.control.Status(), f.now()
+	roster := api.Roster{Cluster: api.Cluster{
+		Name: f.config.Cluster.Name, NodeID: f.config.Node, DroppedDatagrams: f.gossip.Dropped(),
+		Quorum: status.Quorum, QuorumDetail: status.Detail, ControlLeader: status.Leader,
+	}}
+	voters := listedVoters(view)
+	for i := range view.Members {
+		n := describe(&view.Members[i], now)
+		n.Voter = voters[n.NodeID]
+		delete(voters, n.NodeID)
+		if n.NodeID == f.config.Node && status.Problem != "" {
+			n.Problems = append(n.Problems, status.Problem)
+		}
+		roster.Items = append(roster.Items, n)
+	}
+	for name := range voters {
+		roster.Items = append(roster.Items, api.Node{NodeID: name, State: api.NodeFailed, Voter: true, NeverSeen: true})
+	}
+	slices.SortFunc(roster.Items, func(a, b api.Node) int { return strings.Compare(a.NodeID, b.NodeID) })
+	return roster
+}
+
+// listedVoters returns the names that any live node lists as voters.
+func listedVoters(view gossip.View) map[string]bool {
+	voters := map[string]bool{}
+	for _, m := range view.Members {
+		if m.Current {
+			for _, name := range m.Manifest.Voters {
+				voters[name] = true
+			}
+		}
+	}
+	return voters
+}
+
+func describe(m *gossip.Member, now time.Time) api.Node {
+	n := api.Node{
+		NodeID: m.Name, State: m.State, Version: m.Manifest.Version, LastHeardAt: rollup.Wall(m.LastHeard, now),
+		Rows: len(m.Rows), StaleRows: rollup.StaleRows(m, now),
+	}
+	if m.Addr.IsValid() {
+		n.Address = m.Addr.String()
+	}
+	if m.Skew != nil {
+		n.ClockSkewSeconds = new(m.Skew.Round(10 * time.Millisecond).Seconds())
+	}
+	if m.Twin != "" {
+		n.Problems = append(n.Problems, fmt.Sprintf("two live nodes are named %s, at %s and %s: change `node` on one of them", m.Name, m.Addr, m.Twin))
+	}
+	if m.State == api.NodeAlive && m.LastHeard.IsZero() {
+		n.Problems = append(n.Problems, fmt.Sprintf("it has joined but sent no rows yet: if this lasts, check that UDP passes to and from %s", m.Addr))
+	}
+	return n
+}
+
+// logRoster logs each change of a node's state, and a clash of names.
+func (n *node) logRoster(ctx context.Context) {
+	type standing struct {
+		state api.NodeState
+		twin  string
+	}
+	var was map[string]standing
+	n.onGossip(ctx, func(view gossip.View) {
+		is := make(map[string]standing, len(view.Members))
+		for _, m := range view.Members {
+			is[m.Name] = standing{m.State, m.Twin}
+			if was != nil && was[m.Name].state != m.State {
+				n.logger.Info("node is "+string(m.State), "node", m.Name, "address", m.Addr)
+			}
+			if m.Twin != "" && was[m.Name].twin == "" {
+				n.logger.Error("two live nodes have one name: change `node` on one of them", "node", m.Name, "address", m.Addr, "other", m.Twin)
+			}
+		}
+		was = is
+	})
+}
+
+// onGossip calls each with the view now, and after changes, until ctx ends.
+func (n *node) onGossip(ctx context.Context, each func(gossip.View)) {
+	for {
+		changed := n.gossip.Changed()
+		each(n.gossip.View())
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+		// In a large fleet something is always changing.
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
