@@ -109,7 +109,8 @@ func (e *estates) Trigger(ctx context.Context, principal string) (api.EstateRepo
 }
 
 func (e *estates) Ledger(ctx context.Context, after uint64, limit int) ([]api.LedgerEntry, error) {
-	return e.node.control.Ledger(ctx, after, limit)
+	page, err := e.node.control.LedgerPage(ctx, after, limit)
+	return page.Entries, err
 }
 
 // runAtStartup waits for quorum for as long as it takes.

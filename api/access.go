@@ -29,12 +29,27 @@ const (
 	ScopeEstateRead      Scope = "estate:read"
 	ScopeEstateReconcile Scope = "estate:reconcile"
 	ScopeAuditRead       Scope = "audit:read"
+	ScopePassesRead      Scope = "passes:read"
+
+	ScopeMarketplacesRead  Scope = "marketplaces:read"
+	ScopeMarketplacesWrite Scope = "marketplaces:write"
+	ScopeMarketplacesSync  Scope = "marketplaces:sync"
+	ScopeRolesRead         Scope = "roles:read"
+	ScopeRolesWrite        Scope = "roles:write"
+	ScopeWebhooksRead      Scope = "webhooks:read"
+	ScopeWebhooksWrite     Scope = "webhooks:write"
+	ScopeSinksRead         Scope = "sinks:read"
+	ScopeSinksWrite        Scope = "sinks:write"
+	ScopeTokensRead        Scope = "tokens:read"
+	ScopeTokensWrite       Scope = "tokens:write"
 )
 
 // Scopes lists every scope.
 func Scopes() []Scope {
 	return []Scope{
 		ScopeFleetRead, ScopeFleetReport, ScopeFleetOperate,
-		ScopeEstateRead, ScopeEstateReconcile, ScopeAuditRead,
+		ScopeEstateRead, ScopeEstateReconcile, ScopeAuditRead, ScopePassesRead,
+		ScopeMarketplacesRead, ScopeMarketplacesWrite, ScopeMarketplacesSync, ScopeRolesRead, ScopeRolesWrite,
+		ScopeWebhooksRead, ScopeWebhooksWrite, ScopeSinksRead, ScopeSinksWrite, ScopeTokensRead, ScopeTokensWrite,
 	}
 }

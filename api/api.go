@@ -12,6 +12,14 @@ const (
 	PathEstateDrift     = PathEstate + "/drift"
 	PathEstateReconcile = PathEstate + "/reconcile"
 	PathAudit           = "/api/audit"
+	PathAuditExport     = PathAudit + "/export"
+	PathAuditSinks      = PathAudit + "/sinks"
+	PathMarketplaces    = "/api/marketplaces"
+	PathGrants          = "/api/roles"
+	PathWebhooks        = "/api/webhooks"
+	PathDeliveries      = "/api/deliveries"
+	PathTokens          = "/api/tokens"
+	PathEvents          = "/v1/events"
 )
 
 // List is the envelope of every collection.

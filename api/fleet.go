@@ -32,6 +32,14 @@ type FleetEntry struct {
 	Message   string `json:"message,omitempty"`
 	// Overdue is set when a counted row is overdue.
 	Overdue bool `json:"overdue,omitempty"`
+	// LastGoodAt is the end of the last converged pass: of the fleet for a
+	// leader-gated reconciler, and of the deciding row otherwise.
+	LastGoodAt     time.Time `json:"lastGoodAt,omitzero"`
+	LastGoodNodeID string    `json:"lastGoodNodeId,omitempty"`
+	// FailureStreak is the deciding row's.
+	FailureStreak int `json:"failureStreak,omitempty"`
+	// Pause is set while an operator has it paused.
+	Pause *Pause `json:"pause,omitempty"`
 
 	IntervalSeconds float64 `json:"intervalSeconds"`
 	Push            bool    `json:"push,omitempty"`
@@ -71,6 +79,14 @@ type NodeRow struct {
 	Overdue bool `json:"overdue,omitempty"`
 	// Via is the node that took a pushed report, if that is not its source.
 	Via string `json:"via,omitempty"`
+	// DurationSeconds is how long the last pass took.
+	DurationSeconds float64 `json:"durationSeconds,omitempty"`
+	// FailureStreak counts the node's failed or degraded passes in a row.
+	FailureStreak int `json:"failureStreak,omitempty"`
+	// LastGoodAt is the end of the node's last converged pass.
+	LastGoodAt time.Time `json:"lastGoodAt,omitzero"`
+	// RunningSince is set on a pushed row between a start and its report.
+	RunningSince time.Time `json:"runningSince,omitzero"`
 }
 
 // LocalStatus is one node's own rows. It says nothing of the fleet.
@@ -98,4 +114,8 @@ type Report struct {
 	IsLeader bool `json:"isLeader,omitempty"`
 	// Source names what ran the work. The default is the node that is told.
 	Source string `json:"source,omitempty"`
+	// These go into the history of passes. Only the end of Output is kept.
+	DurationSeconds float64 `json:"durationSeconds,omitempty"`
+	ExitCode        *int    `json:"exitCode,omitempty"`
+	Output          string  `json:"output,omitempty"`
 }

@@ -28,6 +28,8 @@ type Node struct {
 	ClockSkewSeconds *float64 `json:"clockSkewSeconds,omitempty"`
 	Rows             int      `json:"rows"`
 	StaleRows        int      `json:"staleRows"`
+	// DefinitionDiffers names the reconcilers that it defines unlike most nodes.
+	DefinitionDiffers []string `json:"definitionDiffers,omitempty"`
 	// Problems are faults of the node itself, each with what to change.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -54,6 +56,11 @@ type Cluster struct {
 	QuorumDetail string `json:"quorumDetail,omitempty"`
 	// ControlLeader is the node that leads the control plane.
 	ControlLeader string `json:"controlLeader,omitempty"`
+	// Minority is set when the answering node sees no more than half of the
+	// voters, so that the rest of the fleet may be working on without it.
+	Minority bool `json:"minority,omitempty"`
+	// LastEventID is the id of the newest event on the answering node.
+	LastEventID uint64 `json:"lastEventId,omitempty"`
 	// DroppedDatagrams counts gossip that this node could not use or queue.
 	DroppedDatagrams uint64 `json:"droppedDatagrams"`
 }

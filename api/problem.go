@@ -23,6 +23,10 @@ const (
 	CodeInternal           Code = "INTERNAL"
 	CodeFleetUnavailable   Code = "FLEET_UNAVAILABLE"
 	CodeNoQuorum           Code = "NO_QUORUM"
+	// CodeWaitTimedOut ends a wait that did not see its reconciler converge.
+	CodeWaitTimedOut Code = "WAIT_TIMED_OUT"
+	// CodeSyncFailed says that a marketplace's repository gave no head.
+	CodeSyncFailed Code = "SYNC_FAILED"
 )
 
 var statusOf = map[Code]int{
@@ -32,6 +36,8 @@ var statusOf = map[Code]int{
 	CodeNotFound:           http.StatusNotFound,
 	CodeMethodNotAllowed:   http.StatusMethodNotAllowed,
 	CodeConflict:           http.StatusConflict,
+	CodeWaitTimedOut:       http.StatusGatewayTimeout,
+	CodeSyncFailed:         http.StatusBadGateway,
 	CodeTooLarge:           http.StatusRequestEntityTooLarge,
 	CodeInvalidDeclaration: http.StatusUnprocessableEntity,
 	CodeTooManyStreams:     http.StatusTooManyRequests,
@@ -41,14 +47,25 @@ var statusOf = map[Code]int{
 
 // Problem is the body of every error response (RFC 9457), and an error.
 type Problem struct {
-	Type      string       `json:"type"`
-	Title     string       `json:"title"`
-	Status    int          `json:"status"`
-	Detail    string       `json:"detail,omitempty"`
-	Instance  string       `json:"instance,omitempty"`
-	RequestID string       `json:"requestId"`
-	Code      Code         `json:"code"`
-	Errors    []FieldError `json:"errors,omitempty"`
+	Type      string        `json:"type"`
+	Title     string        `json:"title"`
+	Status    int           `json:"status"`
+	Detail    string        `json:"detail,omitempty"`
+	Instance  string        `json:"instance,omitempty"`
+	RequestID string        `json:"requestId"`
+	Code      Code          `json:"code"`
+	Errors    []FieldError  `json:"errors,omitempty"`
+	Issues    []PolicyIssue `json:"issues,omitempty"`
+}
+
+// PolicyIssue is one finding in a policy document that was refused.
+type PolicyIssue struct {
+	// Code is INVALID_DOCUMENT, UNKNOWN_ACTION or ACTION_NOT_APPLICABLE.
+	Code Code `json:"code"`
+	// Statement counts from 0, and is -1 for the document as a whole.
+	Statement int    `json:"statement"`
+	Detail    string `json:"detail"`
+	Action    string `json:"action,omitempty"`
 }
 
 // FieldError is a fault in one field. An empty Field is the whole request.

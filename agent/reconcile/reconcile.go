@@ -47,4 +47,12 @@ type Result struct {
 	Blocked int
 	// Message is one line for whoever is on call. Every role can read it.
 	Message string
+	// Output is what the pass printed, for operators and auditors. Only its
+	// last MaxOutput bytes are kept.
+	Output string
+	// ExitCode is that of the pass's last command, if one exited.
+	ExitCode *int
 }
+
+// MaxOutput is how much of a pass's output is kept.
+const MaxOutput = 4 << 10

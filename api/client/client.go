@@ -108,8 +108,30 @@ func problemOf(resp *http.Response) *api.Problem {
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string) (T, error) {
+	return exchange[T](ctx, c, method, path, nil, http.StatusOK)
+}
+
+// post sends in as JSON, and returns the answer.
+func post[Out, In any](ctx context.Context, c *Client, path string, in In, want int) (out Out, err error) {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return out, err
+	}
+	return exchange[Out](ctx, c, http.MethodPost, path, body, want)
+}
+
+// tell sends in as JSON, to a route that answers with no content.
+func tell[In any](ctx context.Context, c *Client, method, path string, in In) error {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	return c.do(ctx, method, path, body)
+}
+
+func exchange[T any](ctx context.Context, c *Client, method, path string, request []byte, want int) (T, error) {
 	var out T
-	body, err := c.send(ctx, method, path, nil, http.StatusOK)
+	body, err := c.send(ctx, method, path, request, want)
 	if err != nil {
 		return out, err
 	}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -32,11 +31,7 @@ func (c *Client) Local(ctx context.Context) (api.LocalStatus, error) {
 
 // Report records a result for a pushed reconciler.
 func (c *Client) Report(ctx context.Context, name string, report api.Report) error {
-	body, err := json.Marshal(report)
-	if err != nil {
-		return err
-	}
-	return c.do(ctx, http.MethodPost, api.PathReconcilers+"/"+url.PathEscape(name)+"/report", body)
+	return tell(ctx, c, http.MethodPost, reconcilerPath(name, "report"), report)
 }
 
 // Nodes returns the roster and the state of the control plane.

@@ -54,7 +54,7 @@ type call[Request, Response any] struct {
 var (
 	callRead    = call[readRequest, state.Contents]{"state/read", leader.read}
 	callCommit  = call[state.Txn, struct{}]{"state/commit", leader.commit}
-	callLedger  = call[ledgerRequest, []api.LedgerEntry]{"state/ledger", leader.ledger}
+	callLedger  = call[ledgerRequest, state.Page]{"state/ledger", leader.ledger}
 	callAsk     = call[lock.Ask, lock.Answer]{"lock/ask", leader.ask}
 	callRenew   = call[lockRequest, bool]{"lock/renew", leader.renew}
 	callRelease = call[lockRequest, struct{}]{"lock/release", leader.release}
@@ -145,8 +145,8 @@ func (p *Plane) Commit(ctx context.Context, txn state.Txn) error {
 	return err
 }
 
-// Ledger returns up to limit entries with an id above after, oldest first.
-func (p *Plane) Ledger(ctx context.Context, after uint64, limit int) ([]api.LedgerEntry, error) {
+// LedgerPage implements state.LedgerReader.
+func (p *Plane) LedgerPage(ctx context.Context, after uint64, limit int) (state.Page, error) {
 	return callLedger.send(ctx, p, ledgerRequest{after, limit})
 }
 

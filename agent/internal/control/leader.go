@@ -107,11 +107,11 @@ func (l leader) read(ctx context.Context, r readRequest) (state.Contents, error)
 	return l.fsm.db.Read(r.Bucket, r.Known)
 }
 
-func (l leader) ledger(ctx context.Context, r ledgerRequest) ([]api.LedgerEntry, error) {
+func (l leader) ledger(ctx context.Context, r ledgerRequest) (state.Page, error) {
 	if err := l.verify(ctx); err != nil {
-		return nil, err
+		return state.Page{}, err
 	}
-	return l.fsm.db.Ledger(r.After, r.Limit)
+	return l.fsm.db.LedgerPage(r.After, r.Limit)
 }
 
 func (l leader) ask(ctx context.Context, a lock.Ask) (answer lock.Answer, err error) {
@@ -149,7 +149,7 @@ func (l leader) withLock(ctx context.Context, name string, rule func(*lock.Lock)
 		// A caller that hangs up must not leave us unsure of our own write.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		defer cancel()
-		_, err = l.commit(ctx, state.Txn{IfItems: []state.Item{h.stored}, Writes: []state.Item{next}})
+		_, err = l.commit(ctx, state.Txn{IfItems: []state.Item{h.stored}, Writes: []state.Item{next, state.Fence(name, h.lock.Fence)}})
 	}
 	if h.stored = next; err != nil {
 		h.lock = nil

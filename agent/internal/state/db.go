@@ -69,8 +69,39 @@ func (db *DB) Apply(txn Txn) error {
 				return err
 			}
 		}
+		return dropLedger(tx, txn.DropLedgerThrough)
+	})
+}
+
+func dropLedger(tx *bbolt.Tx, through uint64) error {
+	b := tx.Bucket([]byte(ledgerBucket))
+	if b == nil || through == 0 {
+		return nil
+	}
+	first, _ := b.Cursor().First()
+	if first == nil {
+		return nil
+	}
+	for id := binary.BigEndian.Uint64(first); id <= min(through, b.Sequence()); id++ {
+		if err := b.Delete(ledgerKey(id)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// LedgerPage is Ledger with the id of the newest entry.
+func (db *DB) LedgerPage(after uint64, limit int) (page Page, err error) {
+	if page.Entries, err = db.Ledger(after, limit); err != nil {
+		return page, err
+	}
+	err = db.bolt.View(func(tx *bbolt.Tx) error {
+		if b := tx.Bucket([]byte(ledgerBucket)); b != nil {
+			page.Last = b.Sequence()
+		}
 		return nil
 	})
+	return page, err
 }
 
 // Check refuses a transaction that no replica could apply.

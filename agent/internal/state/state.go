@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 
 	"github.com/muster/muster/api"
 )
@@ -22,6 +23,28 @@ type Store interface {
 	Read(ctx context.Context, bucket Bucket, known Revision) (Contents, error)
 	// Commit applies all of txn or none of it.
 	Commit(ctx context.Context, txn Txn) error
+}
+
+// LedgerReader reads the ledger as any node reaches it, and fails as Store does.
+type LedgerReader interface {
+	// LedgerPage returns up to limit entries with an id above after.
+	LedgerPage(ctx context.Context, after uint64, limit int) (Page, error)
+}
+
+// Page is part of the ledger, oldest first.
+type Page struct {
+	Entries []api.LedgerEntry `json:"entries"`
+	// Last is the id of the newest entry ever recorded.
+	Last uint64 `json:"last"`
+}
+
+// FencesBucket holds the last fencing token of each lock.
+const FencesBucket Bucket = "fences"
+
+// Fence is a condition for Txn.IfItems: that nobody has been granted the named
+// lock since this token. Every write made under a lock carries it.
+func Fence(lock string, token uint64) Item {
+	return Item{FencesBucket, lock, strconv.AppendUint(nil, token, 10)}
 }
 
 // Bucket names a set of values that is read as one.
@@ -52,4 +75,6 @@ type Txn struct {
 	Writes      []Item              `json:"writes,omitempty"`
 	// Ledger entries are appended in order, and get their ids then.
 	Ledger []api.LedgerEntry `json:"ledger,omitempty"`
+	// DropLedgerThrough removes the entries up to and including that id.
+	DropLedgerThrough uint64 `json:"dropLedgerThrough,omitempty"`
 }
