@@ -10,6 +10,30 @@ import (
 	"github.com/muster/muster/api"
 )
 
+// API says where the HTTP API listens.
+type API struct {
+	// Listen is host:port. Port 0 asks for any free one.
+	Listen string
+	// Socket is empty when not set, because its default is chosen at start.
+	Socket      string
+	SocketGroup string
+}
+
+// Auth says who may call the API.
+type Auth struct {
+	Enforce bool
+	Tokens  []Token
+}
+
+// Token is a configured bearer token.
+type Token struct {
+	Principal string
+	// Token is the secret itself, not its reference.
+	Token  string
+	Roles  []api.Role
+	Scopes []api.Scope
+}
+
 const (
 	maxSocketPath = 103 // what macOS allows; Linux allows four more
 	maxTokens     = 1000

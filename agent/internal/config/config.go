@@ -6,9 +6,6 @@ import (
 	"net/netip"
 	"regexp"
 	"time"
-
-	"github.com/muster/muster/agent/internal/script"
-	"github.com/muster/muster/api"
 )
 
 // Config is a node's settings, with every default filled in and every path
@@ -41,15 +38,6 @@ const (
 
 var profiles = []Profile{ProfileCluster, ProfileSingleNode}
 
-// API says where the HTTP API listens.
-type API struct {
-	// Listen is host:port. Port 0 asks for any free one.
-	Listen string
-	// Socket is empty when not set, because its default is chosen at start.
-	Socket      string
-	SocketGroup string
-}
-
 // Cluster says how a node finds and trusts its peers.
 type Cluster struct {
 	Enabled bool
@@ -62,37 +50,6 @@ type Cluster struct {
 	// Keys are those of the key file, the one in use first, or nil without one.
 	Keys    [][]byte
 	LockTTL time.Duration
-}
-
-// Auth says who may call the API.
-type Auth struct {
-	Enforce bool
-	Tokens  []Token
-}
-
-// Token is a configured bearer token.
-type Token struct {
-	Principal string
-	// Token is the secret itself, not its reference.
-	Token  string
-	Roles  []api.Role
-	Scopes []api.Scope
-}
-
-// Reconciler is a piece of work that the node runs, or that reports to it.
-type Reconciler struct {
-	Name string
-	Kind api.Kind
-	// Timeout is 0 with Push, and Grace is 0 without it.
-	Interval, Timeout, Grace     time.Duration
-	LeaderGated, TakeTurns, Push bool
-	// Disabled is empty, or one of api's reasons.
-	Disabled string
-	// Check and Apply are a program and its arguments. With Push, they and
-	// Preset are empty.
-	Check, Apply []string
-	Preset       script.Preset
-	Runbook      string
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)

@@ -10,6 +10,22 @@ import (
 	"github.com/muster/muster/api"
 )
 
+// Reconciler is a piece of work that the node runs, or that reports to it.
+type Reconciler struct {
+	Name string
+	Kind api.Kind
+	// Timeout is 0 with Push, and Grace is 0 without it.
+	Interval, Timeout, Grace     time.Duration
+	LeaderGated, TakeTurns, Push bool
+	// Disabled is empty, or one of api's reasons.
+	Disabled string
+	// Check and Apply are a program and its arguments. With Push, they and
+	// Preset are empty.
+	Check, Apply []string
+	Preset       script.Preset
+	Runbook      string
+}
+
 const (
 	maxReconcilers = 500
 	maxRunbook     = 256
