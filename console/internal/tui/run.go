@@ -31,6 +31,8 @@ type Options struct {
 	Palette text.Palette
 	// NoticeFile, if set, names a file whose first lines are on every screen.
 	NoticeFile string
+	// ReadOnly offers no action, and writes no file.
+	ReadOnly bool
 }
 
 // Run shows the console on out until the user quits, a signal comes or ctx ends.
