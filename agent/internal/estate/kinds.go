@@ -10,6 +10,15 @@ import (
 	"github.com/muster/muster/api"
 )
 
+// The buckets that hold the objects, by name. Those of webhooks and audit sinks
+// hold secrets, and a marketplace's URL may.
+const (
+	MarketplacesBucket state.Bucket = "estate/marketplaces"
+	GrantsBucket       state.Bucket = "estate/grants"
+	WebhooksBucket     state.Bucket = "estate/webhooks"
+	AuditSinksBucket   state.Bucket = "estate/audit-sinks"
+)
+
 // kind says how one kind of object is declared and stored.
 type kind struct {
 	name    api.ObjectKind
@@ -22,16 +31,16 @@ type kind struct {
 
 // kinds is in the order of a run, which puts a marketplace before its approvers.
 var kinds = []kind{{
-	name: api.ObjectMarketplace, section: "marketplaces", bucket: "estate/marketplaces",
+	name: api.ObjectMarketplace, section: "marketplaces", bucket: MarketplacesBucket,
 	keys: []string{"name", "url", "sync-mode"}, read: readMarketplace, decode: decode[marketplace],
 }, {
-	name: api.ObjectGrant, section: "grants", bucket: "estate/grants",
+	name: api.ObjectGrant, section: "grants", bucket: GrantsBucket,
 	keys: []string{"principal", "role", "marketplace"}, read: readGrant, decode: decode[grant],
 }, {
-	name: api.ObjectWebhook, section: "webhooks", bucket: "estate/webhooks",
+	name: api.ObjectWebhook, section: "webhooks", bucket: WebhooksBucket,
 	keys: []string{"name", "url", "secret", "events"}, read: readWebhook, decode: decode[webhook],
 }, {
-	name: api.ObjectAuditSink, section: "audit-sinks", bucket: "estate/audit-sinks",
+	name: api.ObjectAuditSink, section: "audit-sinks", bucket: AuditSinksBucket,
 	keys: []string{"name", "url", "secret", "batch-size", "after"}, read: readAuditSink, decode: decode[auditSink],
 }}
 
