@@ -23,6 +23,12 @@ require (
 )
 
 require (
+	github.com/cedar-policy/cedar-go v1.9.3 // indirect
+	github.com/go-json-experiment/json v1.27.2 // indirect
+	golang.org/x/exp v0.0.0-20231006140011-7918f672742d // indirect
+)
+
+require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/armon/go-metrics v0.4.1 // indirect
 	github.com/atotto/clipboard v0.1.4 // indirect
