@@ -25,6 +25,7 @@ require (
 require (
 	github.com/cedar-policy/cedar-go v1.9.3 // indirect
 	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0 // indirect
 	golang.org/x/exp v0.0.0-20231006140011-7918f672742d // indirect
 )
 
