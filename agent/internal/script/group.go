@@ -1,10 +1,18 @@
 package script
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os/exec"
 	"syscall"
+	"time"
+)
+
+const (
+	// leaveGrace is how long a daemon has to leave the group that started it.
+	leaveGrace = 2 * time.Second
+	leavePoll  = 5 * time.Millisecond
 )
 
 // watchdogScript says when it is deaf to the signals that its group may get,
@@ -52,10 +60,38 @@ func (g *group) start(cmd *exec.Cmd) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	g.command = cmd.Process.Pid
+	g.watch(cmd.Process.Pid)
+	return nil
+}
+
+// watch adds the group with this id to what is killed.
+func (g *group) watch(id int) {
+	g.command = id
 	// This fails only if the command has already killed its whole group.
 	_, _ = fmt.Fprintln(g.lifeline, g.command)
-	return nil
+}
+
+// awaitEmpty gives the command's children time to leave the group: after
+// "setsid daemon &" the shell can exit before its child has called setsid.
+func (g *group) awaitEmpty(ctx context.Context) {
+	// The watchdog would keep the group from emptying, so one outside takes over.
+	outside, err := newGroup()
+	if err != nil {
+		return
+	}
+	id := g.watchdog.Process.Pid
+	outside.watch(id)
+	if g.command != 0 {
+		_ = syscall.Kill(-g.command, syscall.SIGKILL) // A group that the command made is no daemon's.
+	}
+	_ = g.watchdog.Process.Kill()
+	_ = g.watchdog.Wait()
+	*g = *outside
+	ctx, cancel := context.WithTimeout(ctx, leaveGrace)
+	defer cancel()
+	for syscall.Kill(-id, 0) == nil && ctx.Err() == nil {
+		time.Sleep(leavePoll)
+	}
 }
 
 // signal also reaches a command that has made a group of its own, as timeout(1)

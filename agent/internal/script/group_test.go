@@ -24,7 +24,7 @@ const (
 	family = `trap '' TERM; exec 3>alive; sleep 60 & touch ready; wait`
 )
 
-// TestMain lets the test binary play an agent, and a command that makes a
+// TestMain lets the test binary play an agent, setsid(1), and a command that makes a
 // process group of its own.
 func TestMain(m *testing.M) {
 	switch os.Args[len(os.Args)-1] {
@@ -32,6 +32,9 @@ func TestMain(m *testing.M) {
 		fmt.Println(New(Options{Check: os.Args[1 : len(os.Args)-1]}).Reconcile(context.Background(), reconcile.Pass{}))
 	case "as-leader":
 		fmt.Println(syscall.Setpgid(0, 0), syscall.Exec("/bin/sh", sh(family), os.Environ()))
+	case "as-daemon":
+		_, err := syscall.Setsid()
+		fmt.Println(err, syscall.Exec("/bin/sh", sh(daemon), os.Environ()))
 	default:
 		goleak.VerifyTestMain(m)
 	}

@@ -28,6 +28,8 @@ type capture struct {
 	input, output *os.File
 	// done is closed after the last line.
 	done chan struct{}
+	// drains discards what comes after close, so that the writer gets no SIGPIPE.
+	drains bool
 }
 
 func newCapture(each func(string)) (*capture, error) {
@@ -52,7 +54,15 @@ func (c *capture) close() {
 	c.release()
 	_ = c.output.SetReadDeadline(time.Now()) // Pipes always take deadlines.
 	<-c.done
-	c.output.Close()
+	if !c.drains {
+		c.output.Close()
+		return
+	}
+	_ = c.output.SetReadDeadline(time.Time{})
+	go func() {
+		defer c.output.Close()
+		_, _ = io.Copy(io.Discard, c.output) // It ends with the last writer.
+	}()
 }
 
 // untilDeadline ends at the pipe's read deadline.

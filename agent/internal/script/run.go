@@ -45,40 +45,58 @@ func (o outcome) summary() string {
 	return sentence(how, said)
 }
 
-// run runs cmd in a process group that does not outlive the call. each, if not
-// nil, sees every line of standard output. If ctx ends, the error is its cause.
-func run(ctx context.Context, cmd *exec.Cmd, each func(string)) (outcome, error) {
+// A process is a command, and who hears what it prints.
+type process struct {
+	cmd *exec.Cmd
+	// each sees every line of standard output, and both those of both streams,
+	// from two goroutines. Either may be nil.
+	each, both func(string)
+	// startsDaemons lets children leave the group after the command has exited,
+	// and go on writing to its output.
+	startsDaemons bool
+}
+
+// run runs a process in a group that does not outlive the call. If ctx ends,
+// the error is its cause.
+func run(ctx context.Context, p process) (outcome, error) {
 	if ctx.Err() != nil {
 		return outcome{}, context.Cause(ctx)
 	}
 	var out outcome
-	stdout, err := newCapture(func(line string) {
-		out.stdout.add(line)
-		if each != nil {
-			each(line)
-		}
-	})
+	stdout, err := newCapture(tee(out.stdout.add, p.each, p.both))
 	if err != nil {
 		return outcome{}, fmt.Errorf("cannot capture output: %w", err)
 	}
-	stderr, err := newCapture(out.stderr.add)
+	stderr, err := newCapture(tee(out.stderr.add, p.both))
 	if err != nil {
 		stdout.close()
 		return outcome{}, fmt.Errorf("cannot capture output: %w", err)
 	}
-	fault := supervise(ctx, cmd, stdout, stderr)
+	stdout.drains, stderr.drains = p.startsDaemons, p.startsDaemons
+	fault := supervise(ctx, p, stdout, stderr)
 	stdout.close()
 	stderr.close()
 	if ctx.Err() != nil {
 		return outcome{}, context.Cause(ctx)
 	}
-	out.fault, out.code = fault, cmd.ProcessState.ExitCode()
+	out.fault, out.code = fault, p.cmd.ProcessState.ExitCode()
 	return out, nil
+}
+
+func tee(listeners ...func(string)) func(string) {
+	return func(line string) {
+		for _, listen := range listeners {
+			if listen != nil {
+				listen(line)
+			}
+		}
+	}
 }
 
 // supervise returns once the command and its group have been ended, with the
 // reason why it has no exit code, if any.
-func supervise(ctx context.Context, cmd *exec.Cmd, stdout, stderr *capture) (fault string) {
+func supervise(ctx context.Context, p process, stdout, stderr *capture) (fault string) {
+	cmd := p.cmd
 	group, err := newGroup()
 	if err != nil {
 		return "cannot start the command's watchdog: " + err.Error()
@@ -99,6 +117,9 @@ func supervise(ctx context.Context, cmd *exec.Cmd, stdout, stderr *capture) (fau
 	select {
 	case <-exited:
 		awaitOutput(ctx, stdout, stderr)
+		if p.startsDaemons {
+			group.awaitEmpty(ctx)
+		}
 	case <-ctx.Done():
 		if !errors.Is(context.Cause(ctx), reconcile.ErrLockLost) {
 			// The whole grace is given even if the command goes at once: it is

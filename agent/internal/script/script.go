@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
@@ -38,7 +36,7 @@ func (s script) Reconcile(ctx context.Context, pass reconcile.Pass) (reconcile.R
 		return before, err
 	}
 	pass.Restoring(before.Drift, before.Message)
-	applied, err := run(ctx, s.command(s.Apply, pass), nil)
+	applied, err := run(ctx, process{cmd: s.command(s.Apply, pass)})
 	if err != nil {
 		return before, err
 	}
@@ -58,7 +56,7 @@ func (s script) check(ctx context.Context, pass reconcile.Pass) (reconcile.Resul
 	if preset == nil || len(s.Check) == 0 {
 		return reconcile.Result{}, fmt.Errorf("a command reconciler needs a check, and a preset out of %v", Presets())
 	}
-	checked, err := run(ctx, s.command(s.Check, pass), preset.line)
+	checked, err := run(ctx, process{cmd: s.command(s.Check, pass), each: preset.line})
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -84,20 +82,9 @@ func repaired(before, after reconcile.Result) reconcile.Result {
 }
 
 func (s script) command(argv []string, pass reconcile.Pass) *exec.Cmd {
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir = s.Dir
-	// An agent that is itself run under a lock must not pass that token on.
-	hidden := []string{"MUSTER_FENCE"}
-	if s.HiddenEnv != nil {
-		hidden = append(hidden, s.HiddenEnv()...)
-	}
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(hidden, name)
-	})
-	cmd.Env = append(cmd.Env, "MUSTER_NODE="+pass.Node, "MUSTER_RECONCILER="+pass.Name)
+	env := []string{"MUSTER_NODE=" + pass.Node, "MUSTER_RECONCILER=" + pass.Name}
 	if pass.Fence != 0 {
-		cmd.Env = append(cmd.Env, "MUSTER_FENCE="+strconv.FormatUint(pass.Fence, 10))
+		env = append(env, "MUSTER_FENCE="+strconv.FormatUint(pass.Fence, 10))
 	}
-	return cmd
+	return Command{Argv: argv, Dir: s.Dir, Env: env, HiddenEnv: s.HiddenEnv}.cmd()
 }
