@@ -31,7 +31,9 @@ func (n *node) jobs() []runner.Job {
 		builtIn("clock-skew", api.KindSampler, sampleEvery, sampler.ClockSkew(func() gossip.View { return n.gossip.View() })),
 	}
 	if n.config.Estate != "" {
-		jobs = append(jobs, builtIn(estateJob, api.KindSubstrate, estateInterval, reconcile.Func(n.estate.check)))
+		check := builtIn(estateJob, api.KindSubstrate, estateInterval, reconcile.Func(n.estate.check))
+		check.Shared = true
+		jobs = append(jobs, check)
 	}
 	for _, r := range n.config.Reconcilers {
 		jobs = append(jobs, n.configured(r))

@@ -36,6 +36,9 @@ type Definition struct {
 	LeaderGated bool          `json:"leaderGated,omitempty"`
 	TakeTurns   bool          `json:"takeTurns,omitempty"`
 	Push        bool          `json:"push,omitempty"`
+	// Shared says that every node looks at the same things, so that their drift
+	// is not added up.
+	Shared bool `json:"shared,omitempty"`
 	// Disabled is the reason why the node does not run it, or empty.
 	Disabled string `json:"disabled,omitempty"`
 	Runbook  string `json:"runbook,omitempty"`

@@ -17,7 +17,8 @@ import (
 // lookupTimeout bounds all of a file's host name lookups together.
 const lookupTimeout = 10 * time.Second
 
-// Load reads a configuration file. Its error lists every fault, one a line.
+// Load reads a configuration file. Its error lists every fault, one a line. With
+// an error only Estate may be set, so that the declaration can be checked too.
 func Load(path string) (Config, error) { return thisMachine().load(path) }
 
 // Default is the configuration of a lone node on loopback.
@@ -63,7 +64,7 @@ func (m machine) parse(file, dir string, text []byte) (Config, error) {
 	r := reader{machine: m, dir: dir, deadline: time.Now().Add(lookupTimeout)}
 	c := r.config(root)
 	if err := faults.Err(); err != nil {
-		return Config{}, err
+		return Config{Estate: c.Estate}, err
 	}
 	return c, nil
 }

@@ -146,7 +146,7 @@ func tally(e *api.FleetEntry, counted []*row) {
 	var gatedDrift, gatedBlocked int
 	for _, r := range counted {
 		e.Overdue = e.Overdue || r.overdue
-		if r.definition.LeaderGated {
+		if r.definition.LeaderGated || r.definition.Shared {
 			// Passes under one lock look at the same things, so they do not add up.
 			gatedDrift, gatedBlocked = max(gatedDrift, r.Drift), max(gatedBlocked, r.Blocked)
 		} else {
