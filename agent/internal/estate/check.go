@@ -22,12 +22,17 @@ const (
 type event string
 
 var events = []event{
-	"health-changed", "leader-changed", "rows-stale", "node-failed", "node-recovered", "heartbeat",
-	event(api.EventReconcileTriggered), event(api.EventReconciliationFailed),
-	event(api.EventMarketplaceRegistered), event(api.EventSyncModeChanged), "marketplace-removed",
-	event(api.EventRoleGranted), "role-revoked",
-	event(api.EventWebhookCreated), event(api.EventWebhookUpdated), "webhook-subscriber-deleted",
-	event(api.EventAuditSinkCreated), event(api.EventAuditSinkUpdated), "audit-sink-deleted", "audit-sink-cursor-reset",
+	event(api.EventHealthChanged), event(api.EventLeaderChanged), event(api.EventRowsStale),
+	event(api.EventNodeFailed), event(api.EventNodeRecovered), event(api.EventHeartbeat),
+
+	event(api.EventReconcileTriggered), event(api.EventReconciliationFailed), event(api.EventMarketplaceRegistered),
+	event(api.EventSyncModeChanged), event(api.EventRoleGranted), event(api.EventWebhookCreated),
+	event(api.EventWebhookUpdated), event(api.EventAuditSinkCreated), event(api.EventAuditSinkUpdated),
+	event(api.EventRoleRevoked), event(api.EventMarketplaceRemoved), event(api.EventMarketplaceHeadChanged),
+	event(api.EventWebhookDeleted), event(api.EventAuditSinkDeleted), event(api.EventAuditSinkCursorReset),
+	event(api.EventTokenMinted), event(api.EventTokenRevoked), event(api.EventRunRequested),
+	event(api.EventReconcilerPaused), event(api.EventReconcilerResumed), event(api.EventReconcilerAwaited),
+	event(api.EventNodeForgotten), event(api.EventUpgradeRetried), event(api.EventUpgradeAborted),
 }
 
 var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)

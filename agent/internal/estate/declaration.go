@@ -154,11 +154,14 @@ func (d *declaration) resolve() secrets {
 }
 
 func resolve(ref secret.Ref, dir string) resolution {
-	switch value, err := ref.Resolve(dir); {
+	value, err := ref.Resolve(dir)
+	switch _, badKey := SigningKey(value); {
 	case errors.Is(err, secret.ErrShort):
 		return resolution{fault: badSecret}
 	case err != nil:
 		return resolution{fault: err.Error()}
+	case badKey != nil:
+		return resolution{fault: fmt.Sprintf("%s %s", yamlfile.Clip(ref.String(), 256), badKey)}
 	default:
 		return resolution{value: value}
 	}

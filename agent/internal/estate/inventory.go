@@ -60,6 +60,11 @@ func (inv inventory) find(id id) (object, bool) {
 	return o, found
 }
 
+func (inv inventory) has(id id) bool {
+	_, found := inv.find(id)
+	return found
+}
+
 // changeTo is the change that makes the stored object what want is.
 func (inv inventory) changeTo(want object, exists func(id) bool) (change, error) {
 	if stored, found := inv.find(want.id()); found {

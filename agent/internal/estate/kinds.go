@@ -26,21 +26,22 @@ type kind struct {
 	keys    []string
 	read    func(yamlfile.Mapping) object
 	bucket  state.Bucket
+	deleted api.LedgerEvent
 	decode  func(json.RawMessage) (object, error)
 }
 
 // kinds is in the order of a run, which puts a marketplace before its approvers.
 var kinds = []kind{{
-	name: api.ObjectMarketplace, section: "marketplaces", bucket: MarketplacesBucket,
+	name: api.ObjectMarketplace, section: "marketplaces", bucket: MarketplacesBucket, deleted: api.EventMarketplaceRemoved,
 	keys: []string{"name", "url", "sync-mode"}, read: readMarketplace, decode: decode[marketplace],
 }, {
-	name: api.ObjectGrant, section: "grants", bucket: GrantsBucket,
+	name: api.ObjectGrant, section: "grants", bucket: GrantsBucket, deleted: api.EventRoleRevoked,
 	keys: []string{"principal", "role", "marketplace"}, read: readGrant, decode: decode[grant],
 }, {
-	name: api.ObjectWebhook, section: "webhooks", bucket: WebhooksBucket,
+	name: api.ObjectWebhook, section: "webhooks", bucket: WebhooksBucket, deleted: api.EventWebhookDeleted,
 	keys: []string{"name", "url", "secret", "events"}, read: readWebhook, decode: decode[webhook],
 }, {
-	name: api.ObjectAuditSink, section: "audit-sinks", bucket: AuditSinksBucket,
+	name: api.ObjectAuditSink, section: "audit-sinks", bucket: AuditSinksBucket, deleted: api.EventAuditSinkDeleted,
 	keys: []string{"name", "url", "secret", "batch-size", "after"}, read: readAuditSink, decode: decode[auditSink],
 }}
 

@@ -1,6 +1,6 @@
 // Package estate keeps the stored marketplaces, grants, webhooks and audit
-// sinks as a declaration says they should be. It creates and updates, and never
-// deletes.
+// sinks as a declaration says they should be. A run creates and updates. Only a
+// caller who names an object deletes it.
 package estate
 
 import (
@@ -123,7 +123,7 @@ func (g grant) check() []api.FieldError {
 
 func (g grant) create(exists func(id) bool) (change, error) {
 	if g.Marketplace != "" && !exists(id{api.ObjectMarketplace, g.Marketplace}) {
-		return change{}, fmt.Errorf("there is no marketplace %q; declare it, or correct the name", g.Marketplace)
+		return change{}, fmt.Errorf("there is no marketplace %q; add it first, or correct the name", g.Marketplace)
 	}
 	return change{result: g, event: api.EventRoleGranted}, nil
 }

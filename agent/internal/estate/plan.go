@@ -20,10 +20,7 @@ type step struct {
 
 func makePlan(d *declaration, all secrets, inv inventory) plan {
 	created := map[id]bool{}
-	exists := func(id id) bool {
-		_, stored := inv.find(id)
-		return stored || created[id]
-	}
+	exists := func(id id) bool { return inv.has(id) || created[id] }
 	p := make(plan, len(d.entries))
 	for i, e := range d.entries {
 		p[i] = planEntry(e, all, inv, exists)

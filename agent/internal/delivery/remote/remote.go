@@ -1,0 +1,66 @@
+// Package remote makes the requests that leave the fleet: signed messages, and
+// look-ups of a Git repository's head. Its errors are worded here, so none holds
+// a URL, an address or anything that the other side wrote.
+package remote
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"syscall"
+	"time"
+)
+
+// Timeout bounds one message or look-up, from dialling to the last byte read.
+const Timeout = 10 * time.Second
+
+var client = &http.Client{
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	// Without kept connections there is nothing to close, and no limit to share.
+	Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10},
+}
+
+var errBadURL = errors.New("its URL cannot be used")
+
+// do returns a 2xx response, whose body the caller must close.
+func do(req *http.Request) (*http.Response, error) {
+	req.Header.Set("User-Agent", "muster")
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, reworded(err)
+	}
+	if resp.StatusCode/100 == 2 {
+		return resp, nil
+	}
+	_ = resp.Body.Close()
+	if resp.StatusCode/100 == 3 {
+		return nil, fmt.Errorf("answered %d, and redirects are not followed", resp.StatusCode)
+	}
+	return nil, fmt.Errorf("answered %d", resp.StatusCode)
+}
+
+func reworded(err error) error {
+	switch {
+	case is[*net.DNSError](err):
+		return errors.New("its host name does not resolve")
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("did not answer in time")
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return errors.New("refused the connection")
+	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
+		return errors.New("there is no route to its host")
+	case is[*tls.CertificateVerificationError](err):
+		return errors.New("its certificate is expired, untrusted or for another name")
+	case errors.Is(err, http.ErrSchemeMismatch), is[tls.RecordHeaderError](err):
+		return errors.New("does not speak TLS")
+	}
+	return errors.New("the connection failed before a whole answer came")
+}
+
+func is[T error](err error) bool {
+	_, found := errors.AsType[T](err)
+	return found
+}

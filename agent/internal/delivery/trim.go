@@ -1,0 +1,66 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/muster/muster/agent/internal/state"
+)
+
+// An entry is kept for keepFor, while it is among the newest keepAtMost. The
+// newest keepAtLeast stay whatever their age, so a wrong clock cannot empty the
+// ledger.
+const (
+	keepFor     = 400 * 24 * time.Hour
+	keepAtMost  = 1_000_000
+	keepAtLeast = 10_000
+
+	// trimStep bounds one call's work.
+	trimStep = 10_000
+)
+
+// Trim drops the oldest ledger entries that are past retention, and that no sink
+// or webhook awaits. With nothing to drop, it writes nothing.
+func (s *Service) Trim(ctx context.Context) error {
+	txn := state.Txn{IfRevisions: map[state.Bucket]state.Revision{}}
+	first, err := s.opts.Ledger.LedgerPage(ctx, 0, 1)
+	if err != nil || expiredThrough(first, first.Last, s.opts.Now()) == 0 {
+		return err
+	}
+	page, err := s.opts.Ledger.LedgerPage(ctx, 0, trimStep)
+	if err != nil {
+		return err
+	}
+	taken := page.Last
+	for _, of := range []*shelf{s.sinks, s.webhooks} {
+		all, err := of.watch(ctx, txn.IfRevisions)
+		if err != nil {
+			return err
+		}
+		for _, t := range all {
+			taken = min(taken, t.progress.After)
+		}
+	}
+	if txn.DropLedgerThrough = expiredThrough(page, taken, s.opts.Now()); txn.DropLedgerThrough == 0 {
+		return nil
+	}
+	// After a conflict a cursor may have gone back, so it is left to the next call.
+	if err := s.opts.Store.Commit(ctx, txn); !errors.Is(err, state.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+// expiredThrough returns the last id, up to taken, to which all of the ledger's
+// first page is past retention, or 0.
+func expiredThrough(page state.Page, taken uint64, now time.Time) (through uint64) {
+	for _, e := range page.Entries {
+		newer := page.Last - e.ID
+		if e.ID > taken || newer < keepAtLeast || newer < keepAtMost && now.Sub(e.TS) <= keepFor {
+			break
+		}
+		through = e.ID
+	}
+	return through
+}
