@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -29,20 +28,11 @@ func (e entry) meaning() string {
 	}
 	switch o := e.object.(type) {
 	case marketplace:
-		return fmt.Sprintf("%q %q", withoutUser(o.URL), o.SyncMode)
+		return fmt.Sprintf("%q %q", maskURL(o.URL), o.SyncMode)
 	case webhook:
-		return fmt.Sprintf("%q %q %q", withoutUser(o.URL), e.secret, o.Events)
+		return fmt.Sprintf("%q %q %q", maskURL(o.URL), e.secret, o.Events)
 	case auditSink:
-		return fmt.Sprintf("%q %q %d %d", withoutUser(o.URL), e.secret, o.BatchSize, o.After)
+		return fmt.Sprintf("%q %q %d %d", maskURL(o.URL), e.secret, o.BatchSize, o.After)
 	}
 	return ""
-}
-
-func withoutUser(text string) string {
-	u, err := url.Parse(text)
-	if err != nil {
-		return ""
-	}
-	u.User = nil
-	return u.String()
 }
