@@ -1,10 +1,12 @@
 package config
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/muster/muster/agent/internal/probe"
 	"github.com/muster/muster/agent/internal/script"
 	"github.com/muster/muster/agent/internal/yamlfile"
 	"github.com/muster/muster/api"
@@ -19,11 +21,14 @@ type Reconciler struct {
 	LeaderGated, TakeTurns, Push bool
 	// Disabled is empty, or one of api's reasons.
 	Disabled string
-	// Check and Apply are a program and its arguments. With Push, they and
-	// Preset are empty.
+	// Check and Apply are a program and its arguments. With Push, HTTP or TCP,
+	// they and Preset are empty.
 	Check, Apply []string
 	Preset       script.Preset
-	Runbook      string
+	// At most one of Check, HTTP and TCP is set.
+	HTTP    *probe.HTTP
+	TCP     probe.TCP
+	Runbook string
 }
 
 const (
@@ -31,32 +36,55 @@ const (
 	maxRunbook     = 256
 	maxArguments   = 1000
 	minInterval    = 100 * time.Millisecond
-	reservedPrefix = "muster-"
 )
 
 var (
-	reservedNames = []string{"fleet", "estate", "disk", "clock-skew"}
-	kinds         = []api.Kind{api.KindSubstrate, api.KindPack, api.KindSampler}
+	reservedNames    = []string{"fleet", "estate", "disk", "clock-skew"}
+	reservedPrefixes = []string{"muster-", "network-"}
+	kinds            = []api.Kind{api.KindSubstrate, api.KindPack, api.KindSampler}
 )
 
+// reconcilers reads a list that stands alone.
 func reconcilers(v yamlfile.Value, profile Profile) []Reconciler {
+	dir, _ := filepath.Abs(filepath.Dir(v.Place().File)) // Loading has already resolved it.
+	r := reader{machine: thisMachine(), dir: dir}
+	return r.reconcilers(v, profile, reconcilerPlaces{})
+}
+
+// reconcilerPlaces holds where each name is defined, over all files.
+type reconcilerPlaces map[string]yamlfile.Fault
+
+// reconcilers reads one file's list, and adds its names to taken.
+func (r *reader) reconcilers(v yamlfile.Value, profile Profile, taken reconcilerPlaces) []Reconciler {
+	items := v.List(maxReconcilers)
+	if total := len(taken) + len(items); total > maxReconcilers {
+		v.Fail("makes %d reconcilers in all files, and the limit is %d", total, maxReconcilers)
+		return nil
+	}
 	var all []Reconciler
-	lines := map[string]int{}
-	for _, item := range v.List(maxReconcilers) {
+	for _, item := range items {
 		m := item.Mapping("name", "kind", "interval", "timeout", "leaderGated", "takeTurns", "enabled", "profiles",
-			"check", "apply", "preset", "runbook", "push", "grace")
-		rec := reconciler(m, profile)
-		if first, used := lines[rec.Name]; used && rec.Name != "" {
-			item.Fail("the name %q is already used on line %d; rename or remove one of the two", rec.Name, first)
-		} else {
-			lines[rec.Name] = item.Line()
-		}
+			"check", "apply", "preset", "http", "tcp", "runbook", "push", "grace")
+		rec := r.reconciler(m, profile)
+		taken.claim(rec.Name, item)
 		all = append(all, rec)
 	}
 	return all
 }
 
-func reconciler(m yamlfile.Mapping, profile Profile) Reconciler {
+func (taken reconcilerPlaces) claim(name string, item yamlfile.Value) {
+	switch first, used := taken[name]; {
+	case name == "":
+	case !used:
+		taken[name] = item.Place()
+	case first.File == item.Place().File:
+		item.Fail("the name %q is already used on line %d; rename or remove one of the two", name, first.Line)
+	default:
+		item.Fail("the name %q is already used at %s:%d; rename or remove one of the two", name, first.File, first.Line)
+	}
+}
+
+func (r *reader) reconciler(m yamlfile.Mapping, profile Profile) Reconciler {
 	rec := Reconciler{
 		Name:        reconcilerName(m.Get("name")),
 		Kind:        yamlfile.Choice(m.Get("kind"), kinds, api.KindSubstrate),
@@ -70,20 +98,35 @@ func reconciler(m yamlfile.Mapping, profile Profile) Reconciler {
 	if len(rec.Runbook) > maxRunbook || !printable(rec.Runbook) {
 		m.Get("runbook").Fail("must be one line of at most %d bytes, such as a link", maxRunbook)
 	}
-	if rec.Push {
+	switch {
+	case rec.Push:
 		rec.readPushed(m)
-	} else {
+		return rec
+	case m.Get("http").IsSet():
+		rec.HTTP = r.httpCheck(m.Get("http"))
+		refuseBeside(m, "http", "tcp", "check", "apply", "preset")
+	case m.Get("tcp").IsSet():
+		rec.TCP = tcpCheck(m.Get("tcp"))
+		refuseBeside(m, "tcp", "check", "apply", "preset")
+	default:
 		rec.readCommands(m)
 	}
+	rec.readSchedule(m)
 	return rec
 }
 
 func reconcilerName(v yamlfile.Value) string {
 	text := name(v)
-	if slices.Contains(reservedNames, text) || strings.HasPrefix(text, reservedPrefix) {
-		v.Fail("%q is reserved; choose a name other than %s or %s*", text, strings.Join(reservedNames, ", "), reservedPrefix)
+	if ReservedName(text) {
+		v.Fail("%q is reserved; choose a name other than %s, %s*", text, strings.Join(reservedNames, ", "), strings.Join(reservedPrefixes, "* or "))
 	}
 	return text
+}
+
+// ReservedName reports whether a name is kept for the agent's own reconcilers.
+func ReservedName(name string) bool {
+	return slices.Contains(reservedNames, name) ||
+		slices.ContainsFunc(reservedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func disabled(m yamlfile.Mapping, profile Profile) string {
@@ -102,7 +145,7 @@ func disabled(m yamlfile.Mapping, profile Profile) string {
 
 func (rec *Reconciler) readPushed(m yamlfile.Mapping) {
 	rec.Grace = m.Get("grace").Duration(max(rec.Interval/10, time.Minute), 0)
-	for _, key := range []string{"check", "apply", "preset", "timeout"} {
+	for _, key := range []string{"check", "apply", "preset", "http", "tcp", "timeout"} {
 		if v := m.Get(key); v.IsSet() {
 			v.Fail("the agent runs nothing for a push reconciler; remove this, or remove push")
 		}
@@ -113,12 +156,16 @@ func (rec *Reconciler) readPushed(m yamlfile.Mapping) {
 }
 
 func (rec *Reconciler) readCommands(m yamlfile.Mapping) {
-	rec.Timeout = m.Get("timeout").Duration(min(max(rec.Interval, 10*time.Second), time.Hour), minInterval)
 	rec.Preset = yamlfile.Choice(m.Get("preset"), script.Presets(), script.PresetPlain)
 	rec.Check, rec.Apply = command(m.Get("check")), command(m.Get("apply"))
 	if rec.Check == nil {
 		m.Get("check").Fail("is required; give a command, or set push: true for work that reports from outside")
 	}
+}
+
+// readSchedule reads what applies to all work that the agent runs itself.
+func (rec *Reconciler) readSchedule(m yamlfile.Mapping) {
+	rec.Timeout = m.Get("timeout").Duration(min(max(rec.Interval, 10*time.Second), time.Hour), minInterval)
 	if m.Get("grace").IsSet() {
 		m.Get("grace").Fail("is only for a push reconciler; remove this, or set push: true")
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/muster/muster/agent/reconcile"
 )
 
-// maxNames is how many of the differing files a message names.
-const maxNames = 3
-
 var (
 	unifiedHunk = regexp.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
 	normalHunk  = regexp.MustCompile(`^\d+(?:,\d+)?[acd]\d+(?:,\d+)?$`)
@@ -25,8 +22,8 @@ var (
 // It reads the normal, unified, context and brief formats of diff and git.
 // Messages name files and never quote them, because every role reads messages.
 type diffReader struct {
-	files, hunks int
-	names        []string
+	files tally
+	hunks int
 
 	previous string
 	// announced is set between a "diff" line and that file's first hunk.
@@ -104,10 +101,7 @@ func (d *diffReader) hunk() {
 }
 
 func (d *diffReader) file(name string) {
-	d.files++
-	if len(d.names) < maxNames {
-		d.names = append(d.names, path.Base(strings.Trim(name, `"'`)))
-	}
+	d.files.add(path.Base(strings.Trim(name, `"'`)))
 }
 
 func (d *diffReader) verdict(run outcome) reconcile.Result {
@@ -117,8 +111,8 @@ func (d *diffReader) verdict(run outcome) reconcile.Result {
 	case run.code != 1:
 		run.stdout = tail{}
 		return failed(run.summary())
-	case d.files > 0:
-		return found(d.files, sentence(count(d.files, "file differs", "files differ"), d.fileNames()))
+	case d.files.count > 0:
+		return found(d.files.count, sentence(count(d.files.count, "file differs", "files differ"), d.files.names()))
 	case d.hunks > 0:
 		return found(d.hunks, count(d.hunks, "difference", "differences"))
 	default:
@@ -126,12 +120,15 @@ func (d *diffReader) verdict(run outcome) reconcile.Result {
 	}
 }
 
-func (d *diffReader) fileNames() string {
-	names := strings.Join(d.names, ", ")
-	if d.files > len(d.names) {
-		names += ", …"
+func (*diffReader) rule(code int) string {
+	switch code {
+	case 0:
+		return "exit 0 means no difference"
+	case 1:
+		return "exit 1 is drift: one for each file that differs, or for each hunk if no file is named"
+	default:
+		return "any exit code above 1 is a failure"
 	}
-	return oneLine(names)
 }
 
 func count(n int, one, many string) string {

@@ -40,6 +40,13 @@ func (p plainReader) verdict(run outcome) reconcile.Result {
 	return failed(message)
 }
 
+func (plainReader) rule(code int) string {
+	if code != 0 {
+		return "any exit code but 0 is a failure"
+	}
+	return "exit 0 is well, unless the last line is JSON that gives a drift or is broken"
+}
+
 var mentionsCount = regexp.MustCompile(`"(drift|blocked)"\s*:`)
 
 // detailsText returns the end of the output if that is meant as details. It

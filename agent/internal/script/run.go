@@ -32,17 +32,37 @@ type outcome struct {
 	stdout, stderr tail
 }
 
+func (o outcome) ending() string {
+	if o.fault != "" {
+		return o.fault
+	}
+	return fmt.Sprintf("exit %d", o.code)
+}
+
+// summaryOr is summary with a better cause than the last line, if there is one.
+func (o outcome) summaryOr(cause string) string {
+	if cause = oneLine(cause); cause != "" {
+		return sentence(o.ending(), cause)
+	}
+	return o.summary()
+}
+
+// summaryOrAdvice is for output that lacks what a preset reads. A command that
+// failed and said why, as a shell does with exit 2, outranks the advice.
+func (o outcome) summaryOrAdvice(advice string) string {
+	if o.code != 0 && len(o.stderr.lines) > 0 {
+		return o.summary()
+	}
+	return sentence(o.ending(), advice)
+}
+
 // summary is one line about a command that went wrong.
 func (o outcome) summary() string {
-	how := o.fault
-	if how == "" {
-		how = fmt.Sprintf("exit %d", o.code)
-	}
 	said := oneLine(o.stderr.last())
 	if said == "" {
 		said = oneLine(o.stdout.last())
 	}
-	return sentence(how, said)
+	return sentence(o.ending(), said)
 }
 
 // A process is a command, and who hears what it prints.

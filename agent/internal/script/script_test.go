@@ -35,6 +35,7 @@ func folder(t *testing.T, files map[string]string) string {
 func expect(t *testing.T, options Options, pass reconcile.Pass, want reconcile.Result) {
 	t.Helper()
 	got, err := New(options).Reconcile(t.Context(), pass)
+	got.Output, got.ExitCode = "", nil
 	if err != nil || got != want {
 		t.Errorf("%q:\n got %+v, %v\nwant %+v", options.Check, got, err, want)
 	}

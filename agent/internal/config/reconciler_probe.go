@@ -1,0 +1,94 @@
+package config
+
+import (
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/agent/internal/probe"
+	"github.com/muster/muster/agent/internal/yamlfile"
+)
+
+const (
+	maxStatuses = 100
+	maxContains = 4 << 10
+)
+
+func refuseBeside(m yamlfile.Mapping, chosen string, others ...string) {
+	for _, key := range others {
+		if v := m.Get(key); v.IsSet() {
+			v.Fail("cannot go with %s; remove one of the two", chosen)
+		}
+	}
+}
+
+// httpCheck reads a URL alone, or one with its settings.
+func (r *reader) httpCheck(v yamlfile.Value) *probe.HTTP {
+	if !v.IsMapping() {
+		return &probe.HTTP{URL: checkURL(v)}
+	}
+	m := v.Mapping("url", "status", "contains", "caFile", "token")
+	check := &probe.HTTP{
+		URL:      checkURL(m.Get("url")),
+		Status:   statuses(m.Get("status")),
+		Contains: m.Get("contains").Verbatim(),
+		CAFile:   r.path(m.Get("caFile")),
+	}
+	if len(check.Contains) > maxContains {
+		m.Get("contains").Fail("is longer than the limit of %d bytes", maxContains)
+	}
+	if check.CAFile != "" && check.URL != nil && check.URL.Scheme != "https" {
+		m.Get("caFile").Fail("is only for an https URL; remove this, or change the URL")
+	} else if _, err := probe.Authorities(check.CAFile); err != nil {
+		m.Get("caFile").Fail("%s", err)
+	}
+	if m.Get("token").IsSet() {
+		check.Token = r.bearer(m.Get("token"))
+	}
+	return check
+}
+
+// checkURL never quotes the URL, which may hold a secret.
+func checkURL(v yamlfile.Value) *url.URL {
+	switch u, err := url.Parse(v.Text()); {
+	case strings.Contains(v.Text(), "${"):
+		v.Fail("references are not expanded here; write the URL itself, and put a secret in token")
+	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || strings.Contains(v.Text(), " "):
+		v.Fail("must be an http or https URL with no spaces, such as http://127.0.0.1:8080/healthz")
+	case u.User != nil:
+		v.Fail("holds a user name or password; remove it, and use token or a command")
+	case u.Port() != "" && !isDialPort(u.Port()):
+		v.Fail("the port must be a number from 1 to 65535")
+	default:
+		return u
+	}
+	return nil
+}
+
+func isDialPort(digits string) bool {
+	port, err := strconv.ParseUint(digits, 10, 16)
+	return err == nil && port > 0
+}
+
+func statuses(v yamlfile.Value) []int {
+	var codes []int
+	for _, item := range v.Words(maxStatuses) {
+		code, err := strconv.Atoi(item.Text())
+		if err != nil || code < 200 || code > 599 {
+			item.Fail("must be a status code from 200 to 599; leave status out to accept any 2xx")
+		}
+		codes = append(codes, code)
+	}
+	return codes
+}
+
+func tcpCheck(v yamlfile.Value) probe.TCP {
+	host, port, err := net.SplitHostPort(v.Text())
+	if err != nil || host == "" || !isDialPort(port) {
+		v.Fail("must be a host and a port from 1 to 65535, such as 127.0.0.1:5432")
+		return ""
+	}
+	e, _ := readEndpoint(v, 0)
+	return probe.TCP(e.String())
+}
