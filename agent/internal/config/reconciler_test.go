@@ -1,0 +1,160 @@
+package config
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/agent/internal/script"
+	"github.com/muster/muster/agent/internal/yamlfile"
+	"github.com/muster/muster/agent/reconcile"
+	"github.com/muster/muster/api"
+)
+
+// readReconcilers reads lists as the files a.yaml, b.yaml and so on.
+func readReconcilers(r *reader, lists ...string) ([]Reconciler, error) {
+	var faults yamlfile.Faults
+	var all []Reconciler
+	taken := reconcilerPlaces{}
+	for i, list := range lists {
+		v := yamlfile.Parse(string(rune('a'+i))+".yaml", []byte("reconcilers: "+list), &faults)
+		all = append(all, r.reconcilers(v.Mapping("reconcilers").Get("reconcilers"), ProfileSingleNode, taken)...)
+	}
+	return all, faults.Err()
+}
+
+func oneReconciler(t *testing.T, keys string) Reconciler {
+	t.Helper()
+	all, err := readReconcilers(&reader{}, "[{name: a, "+keys+"}]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all[0]
+}
+
+func TestReconcilerNamesAreUniqueAcrossFiles(t *testing.T) {
+	_, err := readReconcilers(&reader{}, "\n- {name: x, push: true}\n- {name: y, push: true}", "\n- {name: y, push: true}")
+	const want = `b.yaml:2: reconcilers[0]: the name "y" is already used at a.yaml:3; rename or remove one of the two`
+	if err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
+	}
+	_, err = readReconcilers(&reader{}, "[{name: x, push: true}]", "["+strings.Repeat("{},", maxReconcilers)+"]")
+	if err == nil || !strings.Contains(err.Error(), "makes 501 reconcilers in all files") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFaultsInNetworkChecks(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "text.pem"), []byte("text"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for keys, want := range map[string]string{
+		`name: network-a, push: true`:                         `"network-a" is reserved`,
+		`name: a, http: "h/planted"`:                          "http: must be an http or https URL",
+		`name: a, http: "http://h/planted%"`:                  "http: must be an http or https URL",
+		`name: a, http: "http://h:0/planted"`:                 "http: the port must be",
+		`name: a, http: "http://me:planted@h"`:                "http: holds a user name or password",
+		`name: a, http: "http://h/${X}"`:                      "http: references are not expanded",
+		`name: a, http: {status: 200}`:                        "http.url: must be an http or https URL",
+		`name: a, http: {url: "http://h", status: 2xx}`:       "http.status[0]: must be a status code",
+		`name: a, http: {url: "http://h", token: planted}`:    "http.token: must be a reference",
+		`name: a, http: {url: "http://h", caFile: x}`:         "http.caFile: is only for an https URL",
+		`name: a, http: {url: "https://h", caFile: x}`:        "http.caFile: cannot read",
+		`name: a, http: {url: "https://h", caFile: text.pem}`: "text.pem holds no certificate",
+		`name: a, http: "http://h", apply: x`:                 "apply: cannot go with http",
+		`name: a, http: "http://h", tcp: "h:1"`:               "tcp: cannot go with http",
+		`name: a, http: "http://h", push: true`:               "http: the agent runs nothing",
+		`name: a, tcp: "h:1", check: x`:                       "check: cannot go with tcp",
+		`name: a, tcp: "h:1", grace: 1m`:                      "grace: is only for a push reconciler",
+		`name: a, tcp: h`:                                     "tcp: must be a host and a port",
+		`name: a, tcp: ":80"`:                                 "tcp: must be a host and a port",
+		`name: a, tcp: "h h:80"`:                              "tcp: must be an IP address or host name",
+	} {
+		_, err := readReconcilers(&reader{dir: dir}, "[{"+keys+"}]")
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") || strings.Contains(err.Error(), "planted") {
+			t.Errorf("%s:\n got %v\nwant %s", keys, err, want)
+		}
+	}
+}
+
+func TestChecksTokenIsHiddenFromCommands(t *testing.T) {
+	t.Setenv("PROBE_TOKEN", "sixteen-or-more-characters")
+	r := reader{}
+	all, err := readReconcilers(&r, `[{name: a, http: {url: "http://h", token: "${PROBE_TOKEN}"}}]`)
+	if err != nil || all[0].HTTP.Token != "sixteen-or-more-characters" || !slices.Contains(r.secretEnv, "PROBE_TOKEN") {
+		t.Errorf("hidden: %v, error %v", r.secretEnv, err)
+	}
+}
+
+func TestWorkTellsDefinitionsApart(t *testing.T) {
+	seen := map[string]string{}
+	for _, keys := range []string{
+		`push: true`, `check: a`, `check: b`, `check: a, apply: b`, `check: a, preset: diff`, `tcp: "h:1"`, `tcp: "h:2"`,
+		`http: "http://h"`, `http: "http://h/a"`, `http: {url: "http://h", status: 200}`, `http: {url: "http://h", contains: a}`,
+	} {
+		work := oneReconciler(t, keys).Work()
+		if other, same := seen[work]; same || work != oneReconciler(t, keys+", runbook: x").Work() {
+			t.Errorf("%s gives %q, as does %q", keys, work, other)
+		}
+		seen[work] = keys
+	}
+}
+
+func TestTryExplainsAndAppliesNothing(t *testing.T) {
+	dir := t.TempDir()
+	r := oneReconciler(t, `check: "printf 'Only in a: \\007b\\n'; exit 1", apply: [touch, applied], preset: diff, enabled: false`)
+	got, explanation := r.Try(t.Context(), dir, nil, reconcile.Pass{})
+	want := `check    sh -c 'printf '\''Only in a: \007b\n'\''; exit 1'
+folder   ` + dir + `
+output   == check: exit 1 ==
+         Only in a: <U+0007>b
+rule     preset diff: exit 1 is drift: one for each file that differs, or for each hunk if no file is named
+verdict  degraded, drift 1: 1 file differs: b
+apply    the agent would run touch applied, then check again
+note     the agent does not run this: switched off by an operator
+`
+	if got.Health != api.HealthDegraded || explanation != want {
+		t.Errorf("got %s:\n%s", got.Health, explanation)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "applied")); err == nil {
+		t.Error("apply ran")
+	}
+}
+
+func TestTryEachKind(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	for keys, want := range map[string]string{
+		`check: sleep 60, timeout: 100ms`:                       "verdict  failed: timed out after 100ms",
+		`push: true`:                                            "verdict  unknown: a push reconciler has no check",
+		`http: "` + server.URL + `"`:                            "verdict  failed: " + server.URL + " answered 404",
+		`http: {url: "` + server.URL + `", status: [200, 404]}`: "must be 200 or 404; redirects are not followed\nverdict  converged",
+		`tcp: "` + server.Listener.Addr().String() + `"`:        "verdict  converged",
+	} {
+		if _, got := oneReconciler(t, keys).Try(t.Context(), t.TempDir(), nil, reconcile.Pass{}); !strings.Contains(got, want) {
+			t.Errorf("%s:\n%s", keys, got)
+		}
+	}
+}
+
+func TestExamplesLoadAndShowWhatTheyAreNamedFor(t *testing.T) {
+	shows := map[string]func(Reconciler) bool{
+		"http": func(r Reconciler) bool { return r.HTTP != nil },
+		"tcp":  func(r Reconciler) bool { return r.TCP != "" },
+		"push": func(r Reconciler) bool { return r.Push },
+	}
+	for _, preset := range script.Presets() {
+		shows[string(preset)] = func(r Reconciler) bool { return r.Preset == preset }
+	}
+	for name, is := range shows {
+		c, err := testMachine().load(filepath.Join("../../../examples", name, "agent.yaml"))
+		if err != nil || !slices.ContainsFunc(c.Reconcilers, is) {
+			t.Errorf("%s: got %+v, %v", name, c.Reconcilers, err)
+		}
+	}
+}
