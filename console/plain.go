@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+	"unicode"
 	"unicode/utf16"
 
 	"github.com/spf13/cobra"
@@ -50,10 +51,21 @@ func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 }
 
 func (a *app) palette() text.Palette {
-	if !a.terminal {
-		return text.Palette{}
+	var palette text.Palette
+	if a.terminal {
+		palette = text.NewPalette(a.getenv("NO_COLOR") == "")
 	}
-	return text.NewPalette(a.getenv("NO_COLOR") == "")
+	if a.ascii() {
+		return palette.InASCII()
+	}
+	return palette
+}
+
+// ascii reports whether output must keep to ASCII. With no locale at all a
+// terminal is not trusted with more, and a pipe loses nothing.
+func (a *app) ascii() bool {
+	locale := text.Locale(a.getenv)
+	return !text.IsUTF8(locale) && (locale != "" || a.terminal)
 }
 
 // print writes blocks of lines with a blank line between them.
@@ -66,16 +78,18 @@ func (a *app) print(blocks ...[]text.Line) error {
 	return out.Flush()
 }
 
-// printJSON also escapes the harmful characters that JSON allows as they are.
-// They can only be inside strings, so the value stays the same.
+// printJSON also escapes the harmful characters that JSON allows as they are,
+// and those that the locale lacks. They can only be inside strings, so the
+// value stays the same.
 func printJSON[T any](a *app, value T) error {
 	encoded, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(a.stdout)
+	ascii := a.ascii()
 	for _, r := range string(encoded) + "\n" {
-		if r == '\n' || !text.Harmful(r) {
+		if r == '\n' || (!text.Harmful(r) && (!ascii || r <= unicode.MaxASCII)) {
 			_, _ = out.WriteRune(r)
 			continue
 		}

@@ -52,15 +52,7 @@ func (a *app) fleetStatus(ctx context.Context, c *client.Client) error {
 		return say.Unavailable(view.Unavailable)
 	}
 	a.exit = say.ExitCode(view.Items, view.Nodes)
-	scene := say.Snapshot(view)
-	head := []text.Line{text.Join(" · ", scene.Source(), scene.Standing(), scene.EstateBadge())}
-	if view.Cluster.Quorum != api.QuorumOK {
-		head = append(head, scene.Quorum())
-	}
-	if len(view.Items) == 0 {
-		return a.print(head, []text.Line{text.Plain.Say(say.EmptyFleet)})
-	}
-	return a.print(append(head, say.Tally(view.Items)), scene.FleetTable().Lines(text.Unlimited))
+	return a.print(say.Snapshot(view).Status())
 }
 
 func (a *app) fleetJSON(ctx context.Context, c *client.Client) error {
@@ -89,5 +81,5 @@ func (a *app) reconcilerStatus(ctx context.Context, c *client.Client, name strin
 	if a.json {
 		return printJSON(a, entry)
 	}
-	return a.print(say.Snapshot(view).Reconciler(entry, text.Filter{}, text.Unlimited))
+	return a.print(say.Snapshot(view).Reconciler(entry, nil, text.Filter{}, text.Unlimited))
 }

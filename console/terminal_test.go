@@ -1,15 +1,20 @@
 package console
 
 import (
+	"bufio"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/creack/pty"
 
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/console/internal/agenttest"
@@ -41,7 +46,7 @@ func TestMain(m *testing.M) {
 
 func muster(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary, append([]string{"--addr", "unix://" + socket}, args...)...)
-	cmd.Env = []string{"TERM=xterm-256color"}
+	cmd.Env = []string{"TERM=xterm-256color", "LANG=C.UTF-8"}
 	return cmd
 }
 
@@ -101,6 +106,9 @@ func TestATourOfTheConsole(t *testing.T) {
 		{terminal.Esc, "> cert-sync"},
 		{"2", "> n1 failed voter"},
 		{"3", "webhook ci-bot changed updated"},
+		{"l", "unix:alice reconciler-paused"},
+		{"5", "node-failed n1"},
+		{"1o", agenttest.Cause},
 		{"?", "pgdn page down"},
 		{"1" + terminal.PageDown, "> gc"},
 		{"!", "> puppet"},
@@ -151,6 +159,7 @@ func TestEveryExitRestoresTheTerminal(t *testing.T) {
 		"ctrl-c":  func(term *terminal.Terminal, _ *os.Process) { term.Type(terminal.CtrlC) },
 		"SIGTERM": func(_ *terminal.Terminal, p *os.Process) { _ = p.Signal(syscall.SIGTERM) },
 		"SIGHUP":  func(_ *terminal.Terminal, p *os.Process) { _ = p.Signal(syscall.SIGHUP) },
+		"SIGQUIT": func(_ *terminal.Terminal, p *os.Process) { _ = p.Signal(syscall.SIGQUIT) },
 		"SIGINT":  func(_ *terminal.Terminal, p *os.Process) { _ = p.Signal(syscall.SIGINT) },
 	} {
 		cmd := muster()
@@ -209,5 +218,55 @@ func TestAPipeOrADumbTerminalGetsTheStatus(t *testing.T) {
 		if !strings.Contains(printed, "cert-sync") || strings.Contains(printed, "\x1b") {
 			t.Errorf("printed %q", printed)
 		}
+	}
+}
+
+func TestATerminalWithNoLocaleGetsASCII(t *testing.T) {
+	serveIncident(t)
+	cmd := muster()
+	cmd.Env = []string{"TERM=vt100"}
+	term := terminal.Start(t, cmd, 80, 24)
+	term.AwaitText("failed|stale")
+	term.Type(terminal.Enter + terminal.Enter)
+	term.AwaitText("n3 ...#+# 6 passes")
+	if strings.ContainsFunc(term.Output(), beyondASCII) {
+		t.Errorf("wrote %q", term.Output())
+	}
+}
+
+func TestADroppedConnectionEndsTheProcess(t *testing.T) {
+	serveIncident(t)
+	// Only a process that the terminal controls is sent SIGHUP.
+	for _, hangup := range []bool{true, false} {
+		cmd := muster()
+		master, err := pty.StartWithAttrs(cmd, &pty.Winsize{Cols: 80, Rows: 24}, &syscall.SysProcAttr{Setsid: true, Setctty: hangup})
+		if err != nil {
+			t.Fatal(err)
+		}
+		overdue := time.AfterFunc(30*time.Second, func() { _ = cmd.Process.Kill() })
+		for lines := bufio.NewScanner(master); lines.Scan() && !strings.Contains(lines.Text(), "cert-sync"); {
+			continue
+		}
+		master.Close()
+		if err := cmd.Wait(); !overdue.Stop() || err != nil {
+			t.Errorf("with SIGHUP %t: %v", hangup, err)
+		}
+	}
+}
+
+func TestPausingFromTheConsole(t *testing.T) {
+	agent := serveIncident(t)
+	term := terminal.Start(t, muster(), 40, 10)
+	term.AwaitText("> cert-sync")
+	term.Type("pCA is down" + terminal.Enter + "30m" + terminal.Enter)
+	term.AwaitText("Pause cert-sync", "Press y")
+	term.Type("y")
+	term.AwaitText("Done: cert-sync is paused")
+	if got := agent.Pauses(); !slices.Equal(got, []api.PauseRequest{{Reason: "CA is down", ForSeconds: 1800}}) {
+		t.Errorf("asked for %v", got)
+	}
+	readOnly := terminal.Start(t, muster("--read-only"), 80, 24)
+	if screen := readOnly.AwaitText("read-only", "o output"); screen.Has("p pause") {
+		t.Errorf("a read-only console offers a pause:\n%s", screen)
 	}
 }

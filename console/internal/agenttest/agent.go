@@ -23,10 +23,14 @@ type Agent struct {
 	view     client.View
 	refusals map[string]*api.Problem
 	requests []string
+	records  Records
+	pauses   []api.PauseRequest
 }
 
-// New returns an agent that serves view.
-func New(view client.View) *Agent { return &Agent{view: view, refusals: map[string]*api.Problem{}} }
+// New returns an agent that serves view, and the records of Incident.
+func New(view client.View) *Agent {
+	return &Agent{view: view, records: IncidentRecords(), refusals: map[string]*api.Problem{}}
+}
 
 // Show replaces the view. Streams are not told of what it leaves out.
 func (a *Agent) Show(view client.View) {
@@ -91,6 +95,7 @@ func (a *Agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		answer(entry)(w, r)
 	})
+	a.routeRecords(mux, view)
 	mux.ServeHTTP(w, r)
 }
 

@@ -82,6 +82,7 @@ func reconcilers() []api.FleetEntry {
 	well := func(node string) api.NodeRow { return Row(node, api.HealthConverged, "") }
 	certs := gated("cert-sync", api.HealthFailed, 2, "exit 1: 403 from the CA while renewing api.example.com",
 		lost, standby("n2"), standby("n4"), standby("n5"))
+	certs.FailureStreak, certs.LastGoodAt, certs.LastGoodNodeID = 3, ago(16*time.Minute), "n1"
 	certs.Runbook = "https://wiki.example/certs"
 	return []api.FleetEntry{
 		{

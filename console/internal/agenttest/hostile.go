@@ -3,6 +3,7 @@ package agenttest
 import (
 	"reflect"
 
+	"github.com/muster/muster/api"
 	"github.com/muster/muster/api/client"
 )
 
@@ -19,9 +20,22 @@ func Poisoned(enums bool) client.View {
 	view.Items[1].DefinitionDiffers = []string{"n4"}
 	view.Items[1].NeverReported = []string{"n5"}
 	view.Drift.DifferingNodeIDs, view.Drift.DifferingNodes, view.Estate.DifferingNodes = []string{"n4"}, 1, 1
+	view.Items[3].Pause = &api.Pause{}
+	view.Nodes[0].DefinitionDiffers = []string{"disk"}
 	poison(reflect.ValueOf(&view), enums)
 	view.Unavailable = ""
 	return view
+}
+
+// PoisonedRecords goes with Poisoned.
+func PoisonedRecords(enums bool) Records {
+	records := IncidentRecords()
+	passes := records.Passes["cert-sync"]
+	passes[2].Passes, passes[0].Passes[0].Output = passes[0].Passes[1:], Poison
+	poison(reflect.ValueOf(&records), enums)
+	poison(reflect.ValueOf(passes), enums)
+	passes[0].Unavailable, records.Passes["cert-sync"+Poison] = "", passes
+	return records
 }
 
 func poison(v reflect.Value, enums bool) {

@@ -12,7 +12,7 @@ import (
 
 // EmptyFleet says what to do about a fleet with no reconcilers.
 const EmptyFleet = "No node has a reconciler, so nothing is being watched. " +
-	"Add one under reconcilers in an agent's configuration and restart that agent."
+	"Add one under reconcilers in an agent's configuration and send that agent SIGHUP."
 
 // FleetTable lists the reconcilers, worst first.
 func (s Scene) FleetTable() text.Table {
@@ -66,6 +66,10 @@ func entryDrift(e api.FleetEntry) text.Line {
 
 // why puts what matters most first, since the column is often cut.
 func (s Scene) why(e api.FleetEntry) text.Line {
+	if e.Pause != nil {
+		return s.Paused(*e.Pause)
+	}
+	e.Stale = e.Stale && !s.explained(e)
 	remarks := text.Join("; ", s.remarks(e)...)
 	if e.Health == api.HealthConverged {
 		if len(remarks) > 0 {
@@ -100,6 +104,9 @@ func (s Scene) remarks(e api.FleetEntry) []text.Line {
 	var all []text.Line
 	if e.Overdue && !strings.Contains(cause(e), "overdue") {
 		all = append(all, text.Plain.Say("a report is overdue"))
+	}
+	if running := s.running(e); len(running) > 0 {
+		all = append(all, running)
 	}
 	if e.Stale {
 		all = append(all, text.Plain.Say(s.silence(e)))
@@ -138,7 +145,10 @@ func some(names []string) string {
 func (s Scene) Verdict(e api.FleetEntry) text.Line {
 	state := text.Cat(s.caveat(), text.Strong.Say(e.Name), s.predicate(e))
 	said := text.Plain.Say(cause(e))
-	remarks := sentence(after("Note: ", text.Join("; ", s.remarks(e)...)))
+	remarks := text.Join(" ", s.track(e), sentence(after("Note: ", text.Join("; ", s.remarks(e)...))))
+	if e.Pause != nil {
+		remarks = text.Join(" ", sentence(after("It is ", s.Paused(*e.Pause))), remarks)
+	}
 	switch who := witness(e); {
 	case who == "":
 		return text.Join(" ", sentence(state, after(": ", said)), remarks)

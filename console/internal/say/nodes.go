@@ -14,7 +14,7 @@ import (
 func isLost(n api.Node) bool { return n.State != api.NodeAlive }
 
 func nodeSeverity(n api.Node) int {
-	return 4*rank(n.State == api.NodeFailed) + 2*rank(isLost(n)) + rank(len(n.Problems) > 0 || n.StaleRows > 0)
+	return 4*rank(n.State == api.NodeFailed) + 2*rank(isLost(n)) + rank(len(n.Problems) > 0 || n.StaleRows > 0 || len(n.DefinitionDiffers) > 0)
 }
 
 // Standing says how much of the fleet is there, and whether it can take locks.
@@ -41,7 +41,9 @@ func (s Scene) Source() text.Line {
 }
 
 // Quorum says how the control plane stands, and what to do if it is not well.
-func (s Scene) Quorum() text.Line {
+func (s Scene) Quorum() text.Line { return text.Join(" ", s.quorum(), s.minority()) }
+
+func (s Scene) quorum() text.Line {
 	c := s.Cluster
 	if c.Quorum != api.QuorumOK {
 		state := text.Bad.Say("Quorum is " + cmp.Or(string(c.Quorum), "unknown"))
@@ -75,7 +77,7 @@ func (s Scene) NodeTable() text.Table {
 		table.Rows = append(table.Rows, text.Row{Key: n.NodeID, Problem: nodeSeverity(n) > 0, Cells: []text.Line{
 			text.Plain.Say(n.NodeID), nodeState(n), s.control(n), text.Plain.Say(s.ago(n.LastHeardAt)),
 			orDash(n.Version), skew(n), text.Plain.Say(strconv.Itoa(n.Rows)), number(text.Warn, n.StaleRows),
-			text.Plain.Say(strings.Join(n.Problems, "; ")),
+			text.Join("; ", text.Plain.Say(strings.Join(n.Problems, "; ")), after("differs: ", text.Warn.Say(some(n.DefinitionDiffers)))),
 		}})
 	}
 	return table
@@ -121,26 +123,32 @@ func skew(n api.Node) text.Line {
 	}
 }
 
-// NodeDetail says everything about a node, what is wrong with it first.
-func (s Scene) NodeDetail(n api.Node, width int) []text.Line {
+// NodeHeading says how a node stands and what is wrong with it.
+func (s Scene) NodeHeading(n api.Node, width int) []text.Line {
 	var all []fact
 	for _, problem := range n.Problems {
 		all = append(all, fact{"Problem", text.Warn.Say(problem)})
 	}
-	all = append(all,
+	all = append(all, fact{"Differs", after("it defines these unlike most nodes: ", text.Warn.Say(strings.Join(n.DefinitionDiffers, ", ")))})
+	return append(s.nodeVerdict(n).Wrap(width), facts(width, all...)...)
+}
+
+// NodeDetail says everything about a node, what is wrong with it first.
+func (s Scene) NodeDetail(n api.Node, width int) []text.Line {
+	all := []fact{
 		fact{"Next", text.Plain.Say(nextFor(n))},
 		fact{"Address", text.Plain.Say(n.Address)},
 		fact{"Version", text.Plain.Say(n.Version)},
 		fact{"Rows", text.Join(", ", text.Plain.Sayf("%d fresh", n.Rows-n.StaleRows), count(text.Warn, n.StaleRows, "stale"))},
 		fact{"Leads", text.Plain.Say(strings.Join(s.ledBy(n.NodeID), ", "))},
-	)
+	}
 	if n.ClockSkewSeconds != nil {
 		all = append(all, fact{"Clock", text.Cat(skew(n), text.Plain.Say(" from "+s.Cluster.NodeID+"'s"))})
 	}
 	if n.NodeID == s.Cluster.NodeID {
 		all = append(all, fact{"Gossip", count(text.Plain, int(s.Cluster.DroppedDatagrams), "dropped since it started")})
 	}
-	return append(s.nodeVerdict(n).Wrap(width), facts(width, all...)...)
+	return append(s.NodeHeading(n, width), facts(width, all...)...)
 }
 
 func (s Scene) nodeVerdict(n api.Node) text.Line {

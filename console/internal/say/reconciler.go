@@ -1,6 +1,7 @@
 package say
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/api"
@@ -8,9 +9,10 @@ import (
 )
 
 // Reconciler says everything about an entry, with the rows that pass the filter.
-func (s Scene) Reconciler(e api.FleetEntry, filter text.Filter, width int) []text.Line {
+// The history may be nil.
+func (s Scene) Reconciler(e api.FleetEntry, history []api.NodePasses, filter text.Filter, width int) []text.Line {
 	var rows []text.Line
-	table := s.RowTable(e)
+	table := s.RowTable(e, history)
 	switch table.Rows = filter.Keep(table.Rows); {
 	case len(table.Rows) > 0:
 		rows = table.FullLines(width)
@@ -22,6 +24,7 @@ func (s Scene) Reconciler(e api.FleetEntry, filter text.Filter, width int) []tex
 	about := facts(width,
 		fact{"Runs", text.Plain.Say(schedule(e))},
 		fact{"Since", s.since(e)},
+		fact{"Paused", s.pausedAt(e)},
 		fact{"Runbook", text.Accent.Say(e.Runbook)},
 		fact{"Differs", text.Plain.Say(strings.Join(e.DefinitionDiffers, ", "))},
 		fact{"No report", text.Plain.Say(strings.Join(e.NeverReported, ", "))},
@@ -34,6 +37,17 @@ func (s Scene) since(e api.FleetEntry) text.Line {
 		return nil
 	}
 	return text.Plain.Say(stamp(e.Since))
+}
+
+func (s Scene) pausedAt(e api.FleetEntry) text.Line {
+	if e.Pause == nil {
+		return nil
+	}
+	line := text.Plain.Say(stamp(e.Pause.At))
+	if e.Pause.Until.After(s.Now) {
+		line = text.Cat(line, text.Plain.Sayf(", with %s to go", Age(e.Pause.Until.Sub(s.Now))))
+	}
+	return line
 }
 
 func schedule(e api.FleetEntry) string {
@@ -49,27 +63,46 @@ func schedule(e api.FleetEntry) string {
 	return "every " + exact(e.IntervalSeconds) + ", " + where + " (" + string(e.Kind) + ")"
 }
 
-// RowTable lists what each node says of an entry, in the agent's order.
-func (s Scene) RowTable(e api.FleetEntry) text.Table {
+// RowTable lists what each node says of an entry, in the agent's order. With a
+// history it has a column of sparklines.
+func (s Scene) RowTable(e api.FleetEntry, history []api.NodePasses) text.Table {
 	table := text.Table{Columns: []text.Column{
 		{Title: "NODE", Min: 10},
 		{Title: s.title("STATE")},
 		{Title: "REPORTED", Spare: 1},
-		{Title: "LAST PASS", Spare: 4},
-		{Title: "DRIFT", Spare: 3},
-		{Title: "MESSAGE", Min: 12, Spare: 2},
+		{Title: "LAST PASS", Spare: 5},
+		{Title: "DRIFT", Spare: 4},
+		{Title: "MESSAGE", Min: 12, Spare: 3},
 	}}
+	var passes map[string][]api.Pass
+	if len(history) > 0 {
+		table.Columns = slices.Insert(table.Columns, sparkColumn, text.Column{Title: "DURATIONS", Spare: 2})
+		passes = map[string][]api.Pass{}
+	}
+	for _, node := range history {
+		passes[node.NodeID] = node.Passes
+	}
 	for _, row := range e.Nodes {
-		table.Rows = append(table.Rows, text.Row{
-			Key:     row.NodeID,
-			Problem: row.Stale || row.Overdue || (row.Counted && !calm(row.Health)),
-			Cells: []text.Line{
-				text.Plain.Say(row.NodeID), rowState(e, row), text.Plain.Say(s.ago(row.ReportedAt)),
-				s.lastPass(row), rowDrift(row), s.rowMessage(e, row),
-			},
-		})
+		table.Rows = append(table.Rows, s.row(e, row, passes))
 	}
 	return table
+}
+
+const sparkColumn = 4
+
+func (s Scene) row(e api.FleetEntry, row api.NodeRow, passes map[string][]api.Pass) text.Row {
+	cells := []text.Line{
+		text.Plain.Say(row.NodeID), rowState(e, row), text.Plain.Say(s.ago(row.ReportedAt)),
+		s.lastPass(row), rowDrift(row), s.rowMessage(e, row),
+	}
+	if passes != nil {
+		spark := sparkline(passes[row.NodeID])
+		if !row.Counted {
+			spark = spark.In(text.Muted)
+		}
+		cells = slices.Insert(cells, sparkColumn, spark)
+	}
+	return text.Row{Key: row.NodeID, Problem: row.Stale || row.Overdue || (row.Counted && !calm(row.Health)), Cells: cells}
 }
 
 func isStandby(e api.FleetEntry, row api.NodeRow) bool {
@@ -107,23 +140,26 @@ func rowDrift(row api.NodeRow) text.Line {
 }
 
 func (s Scene) rowMessage(e api.FleetEntry, row api.NodeRow) text.Line {
-	var lost, overdue text.Line
+	var lost, overdue, running text.Line
 	if node, known := s.Node(row.NodeID); known && isLost(node) {
 		lost = text.Warn.Say("node " + string(node.State))
 	}
 	if row.Overdue && !strings.Contains(row.Message, "overdue") {
 		overdue = text.Warn.Say("overdue")
 	}
+	if !row.RunningSince.IsZero() {
+		running = text.Busy.Say("running since " + s.clock(row.RunningSince))
+	}
 	said := text.Plain.Say(row.Message)
 	if row.Stale || isStandby(e, row) {
-		said = history(row)
+		said = lastWord(row)
 	}
-	return text.Join("; ", lost, overdue, said,
+	return text.Join("; ", lost, overdue, running, said,
 		count(text.Plain, row.Blocked, "blocked"), after("via ", text.Plain.Say(row.Via)))
 }
 
-// history is the last word of a row that does not count.
-func history(row api.NodeRow) text.Line {
+// lastWord is the last word of a row that does not count.
+func lastWord(row api.NodeRow) text.Line {
 	if row.Health == api.HealthNeverRan {
 		return text.Muted.Say(row.Message)
 	}

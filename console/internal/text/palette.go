@@ -45,6 +45,7 @@ func (l Line) Highlight() Line {
 // Palette paints lines. The zero value paints bare text.
 type Palette struct {
 	styles *[toneCount]lipgloss.Style
+	ascii  bool
 }
 
 // NewPalette uses only the terminal's own named colours, which its theme has
@@ -60,7 +61,7 @@ func NewPalette(colour bool) Palette {
 		}
 		return plain.Foreground(lipgloss.ANSIColor(c))
 	}
-	return Palette{&[toneCount]lipgloss.Style{
+	return Palette{styles: &[toneCount]lipgloss.Style{
 		Plain:    plain,
 		Muted:    plain.Faint(true),
 		Strong:   plain.Bold(true),
@@ -85,7 +86,22 @@ func (p Palette) WithoutGreen() Palette {
 	}
 	styles := *p.styles
 	styles[Good] = styles[Muted]
-	return Palette{&styles}
+	p.styles = &styles
+	return p
+}
+
+// InASCII returns a palette for a locale that is not UTF-8.
+func (p Palette) InASCII() Palette {
+	p.ascii = true
+	return p
+}
+
+// Spell keeps text that was painted elsewhere to the palette's characters.
+func (p Palette) Spell(s string) string {
+	if p.ascii && !isPlain(s) {
+		return ASCII(s)
+	}
+	return s
 }
 
 // Style returns the look of a tone.
@@ -99,11 +115,11 @@ func (p Palette) Style(tone Tone) lipgloss.Style {
 // Paint returns the line as a terminal is to get it.
 func (p Palette) Paint(line Line) string {
 	var b strings.Builder
-	for _, s := range line {
-		if p.styles == nil || s.tone == Plain {
-			b.WriteString(s.text)
+	for _, s := range line.merged() {
+		if spelt := p.Spell(s.text); p.styles == nil || s.tone == Plain {
+			b.WriteString(spelt)
 		} else {
-			b.WriteString(p.styles[s.tone].Render(s.text))
+			b.WriteString(p.styles[s.tone].Render(spelt))
 		}
 	}
 	return b.String()
@@ -116,4 +132,17 @@ func (p Palette) PaintAll(lines []Line, width int) []string {
 		painted[i] = p.Paint(line.Fit(width))
 	}
 	return painted
+}
+
+// merged joins neighbours of one tone, since each change of tone costs bytes.
+func (l Line) merged() Line {
+	var out Line
+	for _, s := range l {
+		if last := len(out) - 1; last >= 0 && out[last].tone == s.tone {
+			out[last].text += s.text
+		} else {
+			out = append(out, s)
+		}
+	}
+	return out
 }

@@ -1,11 +1,33 @@
 package tui
 
-import "github.com/muster/muster/console/internal/text"
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/say"
+	"github.com/muster/muster/console/internal/text"
+)
 
 // estate lists each object's drift beside the last report.
-type estate struct{}
+type estate struct{ deliveries *deliveries }
 
-func (estate) intro(c canvas) []text.Line { return c.EstateSummary(c.width) }
+func newEstate() screen { return &list{subject: estate{newDeliveries()}} }
+
+func (e estate) fetch(l link, c canvas) tea.Cmd {
+	if c.Estate.Restricted {
+		return nil
+	}
+	return e.deliveries.fetch(l, c)
+}
+
+func (e estate) intro(c canvas) []text.Line {
+	return append(c.EstateSummary(c.width), say.DeliverySummary(e.deliveries.current(c), e.deliveries.err, c.width)...)
+}
 
 func (estate) table(c canvas) text.Table { return c.EstateTable() }
 
@@ -17,3 +39,88 @@ func (estate) preview(c canvas, key string) []text.Line {
 }
 
 func (e estate) open(key string) screen { return openWithIntro(e, key) }
+
+func (e estate) offers(canvas, string) []offer {
+	return []offer{
+		opening(keyDeliveries, func() screen { return &list{subject: e.deliveries} }),
+		opening(keyLedger, newLedger),
+		asking(keyReconcile, reconcileDialog),
+	}
+}
+
+// deliveries lists how each webhook, sink and marketplace is doing.
+type deliveries struct{ remote[[]api.Delivery] }
+
+func newDeliveries() *deliveries {
+	d := &deliveries{}
+	d.get = func(ctx context.Context, c *client.Client) ([]api.Delivery, error) { return c.Deliveries(ctx) }
+	d.gist = func(all []api.Delivery) string {
+		var gist []byte
+		for _, one := range all {
+			gist = fmt.Append(gist, one.Name, one.Failures > 0, one.Dropped > 0)
+		}
+		return string(gist)
+	}
+	return d
+}
+
+func (d *deliveries) fetch(l link, c canvas) tea.Cmd { return d.refresh(l, c, "") }
+
+func (d *deliveries) intro(c canvas) []text.Line {
+	const nothing = "There is no webhook, audit sink or marketplace."
+	if lines := d.remote.intro(c, "the deliveries", len(d.value) == 0, nothing); len(lines) > 0 {
+		return lines
+	}
+	return say.DeliverySummary(d.current(c), nil, c.width)
+}
+
+func (d *deliveries) table(c canvas) text.Table { return c.DeliveryTable(d.current(c)) }
+
+func (d *deliveries) preview(c canvas, key string) []text.Line {
+	one, ok := byKey(d.current(c), key, say.DeliveryKey)
+	if !ok {
+		return gone(c, key)
+	}
+	return c.DeliveryDetail(one, c.width)
+}
+
+func (d *deliveries) open(key string) screen { return openWithIntro(d, key) }
+
+// ledger lists the newest entries of the ledger, newest first.
+type ledger struct{ remote[[]api.LedgerEntry] }
+
+func newLedger() screen {
+	l := &ledger{}
+	l.get = func(ctx context.Context, c *client.Client) ([]api.LedgerEntry, error) {
+		all, err := c.AuditTail(ctx, timelineRows)
+		slices.Reverse(all)
+		return all, err
+	}
+	l.gist = func(all []api.LedgerEntry) string { return fmt.Sprint(all[:min(1, len(all))]) }
+	return &list{subject: l, timeline: true}
+}
+
+func (l *ledger) fetch(to link, c canvas) tea.Cmd { return l.refresh(to, c, "") }
+
+func (l *ledger) intro(c canvas) []text.Line {
+	if lines := l.remote.intro(c, "the ledger", len(l.value) == 0, "The ledger is empty."); len(lines) > 0 {
+		return lines
+	}
+	return text.Cat(text.Strong.Say("Ledger"), text.Plain.Sayf(": entries %d back to %d. muster ledger reads them all.",
+		l.value[0].ID, l.value[len(l.value)-1].ID)).Wrap(c.width)
+}
+
+func (l *ledger) table(c canvas) text.Table { return c.LedgerTable(l.value) }
+
+func (l *ledger) preview(c canvas, key string) []text.Line {
+	entry, _ := byKey(l.value, key, say.LedgerKey)
+	return say.LedgerDetail(entry, c.width)
+}
+
+func (l *ledger) open(key string) screen {
+	entry, ok := byKey(l.value, key, say.LedgerKey)
+	if !ok {
+		return nil
+	}
+	return newPage(func(c canvas) []text.Line { return say.LedgerDetail(entry, c.width) })
+}

@@ -13,6 +13,9 @@ import (
 // on a slow link and still deliver no whole event.
 const liveFor = 3 * api.WatchHeartbeat
 
+// switchShown is how long a change of serving node is pointed out.
+const switchShown = 30 * time.Second
+
 var errBehind = errors.New("the agent's updates are late")
 
 type viewMsg struct {
@@ -31,10 +34,36 @@ type feed struct {
 	// vouched is when the agent last spoke for the fleet; zero if it never has.
 	vouched time.Time
 	lost    error
+	gist    uint64
+	// former served before the present node took over, at switched.
+	former   string
+	switched time.Time
+}
+
+// standing is whatever about a feed must never be shown late.
+type standing struct {
+	gist     uint64
+	trouble  string
+	switched bool
+}
+
+func (f *feed) standing(now time.Time) standing {
+	s := standing{gist: f.gist, switched: f.justSwitched(now)}
+	if err := f.trouble(now); err != nil {
+		s.trouble = err.Error()
+	}
+	return s
+}
+
+func (f *feed) justSwitched(now time.Time) bool {
+	return f.former != "" && now.Sub(f.switched) < switchShown
 }
 
 func (f *feed) receive(msg viewMsg) {
 	view := msg.view
+	if serving := f.view.Cluster.NodeID; serving != view.Cluster.NodeID {
+		f.former, f.switched = serving, msg.arrived
+	}
 	if view.Unavailable == "" {
 		f.vouched = msg.arrived
 	} else {
@@ -43,7 +72,7 @@ func (f *feed) receive(msg viewMsg) {
 			view.Nodes = f.view.Nodes
 		}
 	}
-	f.view, f.arrived, f.lost = view, msg.arrived, nil
+	f.view, f.arrived, f.lost, f.gist = view, msg.arrived, nil, gist(view)
 }
 
 func (f *feed) heard() bool { return !f.arrived.IsZero() }

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"github.com/charmbracelet/bubbles/key"
-	"github.com/charmbracelet/x/ansi"
 
 	"github.com/muster/muster/console/internal/text"
 )
@@ -11,16 +10,15 @@ func (m *model) footer(c canvas) string {
 	if m.input.Focused() {
 		return m.prompt(c)
 	}
-	var tabs text.Line
-	for i, tab := range m.tabs {
-		tone := text.Muted
-		if i == m.active {
-			tone = text.Selected
-		}
-		tabs = text.Cat(tabs, tone.Sayf(" %d %s ", i+1, tab.name))
+	if m.dialog != nil {
+		return c.palette.Paint(text.Spread(hints(m.dialog.keys()), text.Muted.Say(m.dialog.page.position()), c.width))
 	}
 	filter := filterState(c.filter)
-	left := text.Join("  ", tabs, filter, text.Muted.Say(m.top().position()))
+	state := text.Join("  ", filter, text.Muted.Say(m.top().position()))
+	left := text.Join("  ", m.tabBar(true), state)
+	if left.Width()+2+hints([]key.Binding{keyHelp}).Width() > c.width {
+		left = text.Join(" ", m.tabBar(false), state)
+	}
 	if left.Width() > c.width && len(filter) > 0 {
 		left = filter
 	}
@@ -32,14 +30,46 @@ func (m *model) footer(c canvas) string {
 	return c.palette.Paint(text.Spread(left, hints(keys), c.width))
 }
 
+// tabBar names every tab, or only the active one.
+func (m *model) tabBar(named bool) text.Line {
+	var bar text.Line
+	for i, tab := range m.tabs {
+		switch {
+		case i == m.active:
+			bar = text.Cat(bar, text.Selected.Sayf(" %s %s ", tab.key, tab.name))
+		case named:
+			bar = text.Cat(bar, text.Muted.Sayf(" %s %s ", tab.key, tab.name))
+		default:
+			bar = text.Cat(bar, text.Muted.Sayf(" %s ", tab.key))
+		}
+	}
+	return bar
+}
+
+// offerBar has the keys of the screen in front, as many as fit.
+func (m *model) offerBar(c canvas) text.Line {
+	var keys []key.Binding
+	if _, opens := m.top().screen.(*list); opens && !m.waiting() {
+		keys = append(keys, keyOpen)
+	}
+	for _, o := range m.offers(c) {
+		keys = append(keys, o.key)
+	}
+	for len(keys) > 0 && hints(keys).Width() >= c.width {
+		keys = keys[:len(keys)-1]
+	}
+	var mode text.Line
+	if m.ReadOnly {
+		mode = text.Muted.Say("read-only")
+	}
+	return text.Spread(text.Cat(text.Spaces(1), hints(keys)), mode, c.width)
+}
+
 func (m *model) footerKeys() []key.Binding {
 	var keys []key.Binding
 	top := m.top()
-	if _, opens := top.screen.(*list); opens {
-		keys = append(keys, keyOpen)
-	}
 	if top.filters() {
-		keys = append(keys, keyFilter, keyProblems)
+		keys = append(keys, keyProblems, keyFilter)
 	}
 	switch {
 	case top.filter != text.Filter{}:
@@ -74,6 +104,5 @@ func (m *model) prompt(c canvas) string {
 	if c.width < 2*keys.Width() {
 		keys = nil
 	}
-	m.input.Width = max(1, c.width-keys.Width()-len(m.input.Prompt)-1)
-	return ansi.Truncate(m.input.View()+c.palette.Paint(keys), c.width, "")
+	return drawInput(&m.input, c.width-keys.Width()) + c.palette.Paint(keys)
 }

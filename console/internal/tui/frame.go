@@ -8,12 +8,19 @@ import (
 	"github.com/muster/muster/console/internal/text"
 )
 
-// minBody is the room that a notice must leave to the screen.
-const minBody = 4
+const (
+	// minBody is the room that a notice must leave to the screen.
+	minBody = 4
+	// A window lower than minOfferHeight leaves a screen's own keys to the help.
+	minOfferHeight = 14
+	// minVia is the least room for the name of the serving node.
+	minVia = 8
+)
 
 func (m *model) canvas() canvas {
 	now := m.now()
 	c := canvas{Scene: m.feed.scene(now), palette: m.Palette, filter: m.top().filter, width: m.width, local: now}
+	c.linked = m.feed.heard() && m.feed.lost == nil
 	if !c.Live {
 		c.palette = c.palette.WithoutGreen()
 	}
@@ -27,19 +34,46 @@ func (m *model) layout() {
 	}
 	c := m.canvas()
 	header := m.header(c)
-	room := max(0, m.height-len(header)-1)
-	notice := m.notice[:max(0, min(len(m.notice), room-minBody))]
-	c.height = room - len(notice)
+	below := m.below(c, m.height-len(header)-1)
+	c.height = max(0, m.height-len(header)-len(below)-1)
 
 	body := make([]string, c.height)
-	if m.waiting() {
+	switch {
+	case m.dialog != nil:
+		copy(body, m.dialog.layout(c))
+	case m.waiting():
 		copy(body, c.palette.PaintAll(text.Clip(m.welcome(c), c.width, c.height), c.width))
-	} else {
+	default:
 		copy(body, m.top().layout(c))
 	}
+	// The offers follow the selection, which the screen has only now settled.
+	if m.showsOffers() {
+		below[len(below)-1] = m.offerBar(c)
+	}
 	lines := slices.Concat(
-		c.palette.PaintAll(header, c.width), body, c.palette.PaintAll(notice, c.width), []string{m.footer(c)})
-	m.frame = strings.Join(lines[:min(len(lines), m.height)], "\n")
+		c.palette.PaintAll(header, c.width), body, c.palette.PaintAll(below, c.width), []string{m.footer(c)})
+	m.frame = c.palette.Spell(strings.Join(lines[:min(len(lines), m.height)], "\n"))
+}
+
+func (m *model) showsOffers() bool {
+	return m.height >= minOfferHeight && m.dialog == nil && m.help == nil
+}
+
+// below is what lies between the screen and the footer: word of a failover,
+// the notice, and a line for the offers.
+func (m *model) below(c canvas, room int) []text.Line {
+	var lines []text.Line
+	if c.Live && m.feed.justSwitched(c.local) {
+		lines = append(lines, text.Warn.Sayf("%s is now serving, in place of %s.", c.Cluster.NodeID, m.feed.former))
+	}
+	if m.dialog == nil || m.height >= defaultHeight {
+		lines = append(lines, m.notice...)
+	}
+	lines = lines[:max(0, min(len(lines), room-minBody))]
+	if m.showsOffers() {
+		lines = append(lines, nil)
+	}
+	return lines
 }
 
 // waiting reports whether the active screen has nothing at all to show. An
@@ -51,7 +85,7 @@ func (m *model) waiting() bool {
 func (m *model) welcome(c canvas) []text.Line {
 	trouble := m.trouble(c)
 	if len(trouble) == 0 {
-		return []text.Line{nil, text.Muted.Say("Connecting to the agent…")}
+		return []text.Line{nil, text.Muted.Say("Connecting to the agent...")}
 	}
 	return text.Paragraphs(append([]text.Line{nil}, trouble...),
 		text.Muted.Say("The console keeps trying. Press q to quit.").Wrap(c.width))
@@ -59,15 +93,7 @@ func (m *model) welcome(c canvas) []text.Line {
 
 // trouble says why the data is not live, and what to do.
 func (m *model) trouble(c canvas) []text.Line {
-	err := m.feed.trouble(c.local)
-	if err == nil {
-		return nil
-	}
-	lines := text.Bad.Say(say.Fault(err)).Wrap(c.width)
-	if advice := say.Advice(err); advice != "" {
-		lines = append(lines, text.Plain.Say(advice).Wrap(c.width)...)
-	}
-	return lines
+	return say.Trouble(m.feed.trouble(c.local), c.width)
 }
 
 // inFull has, for the help screen, whatever the frame may have cut.
@@ -95,13 +121,18 @@ func liveHeader(c canvas) []text.Line {
 	live, estate := text.Good.Say("live"), c.EstateBadge()
 	status := text.Join(" · ", c.Source(), c.Standing(), live)
 	if status.Width()+2+estate.Width() > c.width {
-		// A long cluster or node name is the first thing to be cut.
-		status = text.Join(" · ", c.Standing(), live, estate, c.Source())
-		estate = nil
+		// The cluster's name is dropped, and a long node name is cut.
+		via := text.Plain.Say("via " + c.Cluster.NodeID)
+		rest := text.Cat(text.Muted.Say(" · "), text.Join(" · ", c.Standing(), live))
+		status = text.Cat(via.Fit(max(minVia, c.width-rest.Width())), rest)
+	}
+	var minority text.Line
+	if c.Cluster.Minority {
+		minority = text.Alarm.Say(" MINORITY VIEW ")
 	}
 	return []text.Line{
 		text.Spread(status, estate, c.width),
-		text.Spread(say.Tally(c.Items), text.Muted.Say(c.Now.UTC().Format("15:04Z")), c.width),
+		text.Spread(text.Join(" ", minority, say.Tally(c.Items)), text.Muted.Say(c.Now.UTC().Format("15:04Z")), c.width),
 	}
 }
 

@@ -1,13 +1,13 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/help"
 	"github.com/charmbracelet/bubbles/key"
 	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/muster/muster/console/internal/text"
 )
@@ -29,13 +29,43 @@ var glossary = []struct {
 }
 
 // newHelp lists the keys and the words, and what the frame had no room for.
-func newHelp(tabs int, inFull func(canvas) (trouble, notice []text.Line)) *page {
+func newHelp(tabs []*tab, readOnly bool, inFull func(canvas) (trouble, notice []text.Line)) *page {
 	return &page{write: func(c canvas) []string {
 		trouble, notice := inFull(c)
-		above := slices.Concat(trouble, []text.Line{nil})
-		below := append([]text.Line{nil}, text.Paragraphs(words(c), notice)...)
+		above := trouble
+		below := append([]text.Line{nil}, text.Paragraphs(offered(c, readOnly), words(c), notice)...)
 		return slices.Concat(c.palette.PaintAll(above, c.width), keyColumns(c, tabs), c.palette.PaintAll(below, c.width))
 	}}
+}
+
+var offerHelp = []struct {
+	key     key.Binding
+	action  bool
+	meaning string
+}{
+	{keyOutput, false, "What the pass behind a reconciler's verdict printed."},
+	{keyDetails, false, "A node or an event in full."},
+	{keyDeliveries, false, "On the estate: how webhooks, sinks and syncs are doing."},
+	{keyLedger, false, "On the estate: who changed what."},
+	{keyRun, true, "Start a pass. On the estate: show the plan, then reconcile."},
+	{keyPause, true, "Switch a reconciler off on every node."},
+	{keyResume, true, "End a pause."},
+	{keyWait, true, "Wait for a new pass to converge."},
+	{keyForget, true, "Remove a lost node that is not a voter."},
+	{keySave, true, "Write a text file for a ticket."},
+}
+
+func offered(c canvas, readOnly bool) []text.Line {
+	var lines []text.Line
+	for _, o := range offerHelp {
+		if !readOnly || !o.action {
+			lines = append(lines, text.Hang(text.Strong.Say(o.key.Help().Key).Pad(3), text.Plain.Say(o.meaning), c.width)...)
+		}
+	}
+	if readOnly {
+		lines = append(lines, text.Muted.Say("This console is read-only: it changes nothing and writes no file.").Wrap(c.width)...)
+	}
+	return lines
 }
 
 func words(c canvas) []text.Line {
@@ -46,9 +76,9 @@ func words(c canvas) []text.Line {
 	return lines
 }
 
-func keyColumns(c canvas, tabs int) []string {
+func keyColumns(c canvas, tabs []*tab) []string {
 	columns := [][]key.Binding{
-		{bind(fmt.Sprintf("1-%d", tabs), "screen", "1"), keyNextTab, keyOpen, keyBack},
+		{bind("1-"+tabs[len(tabs)-1].key, "screen", "1"), keyNextTab, keyOpen, keyBack},
 		{keyDown, keyUp, keyPageDown, keyPageUp},
 		{keyTop, keyBottom},
 		{keyFilter, keyProblems, keyHelp, keyQuit},
@@ -59,5 +89,9 @@ func keyColumns(c canvas, tabs int) []string {
 	if lipgloss.Width(view) > c.width {
 		view = h.FullHelpView([][]key.Binding{slices.Concat(columns...)})
 	}
-	return strings.Split(view, "\n")
+	lines := strings.Split(view, "\n")
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, c.width, "")
+	}
+	return lines
 }

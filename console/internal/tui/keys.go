@@ -27,6 +27,32 @@ var (
 	keyClear    = bind("esc", "clear", "esc")
 )
 
+// The keys that screens offer.
+var (
+	keyOutput     = bind("o", "output", "o")
+	keyPasses     = bind("enter", "passes", "enter")
+	keyDetails    = bind("i", "details", "i")
+	keyDeliveries = bind("d", "delivery", "d")
+	keyLedger     = bind("l", "ledger", "l")
+	keyRun        = bind("r", "run now", "r")
+	keyPause      = bind("p", "pause", "p")
+	keyResume     = bind("u", "resume", "u")
+	keyWait       = bind("w", "wait", "w")
+	keyForget     = bind("f", "forget", "f")
+	keyReconcile  = bind("r", "reconcile", "r")
+	keySave       = bind("s", "save summary", "s")
+)
+
+// The keys of a dialog. Enter is never a yes, so one too many does no harm.
+var (
+	keyYes    = bind("y", "yes", "y", "Y")
+	keyNo     = bind("n", "no", "n", "N", "q")
+	keyNext   = bind("enter", "next", "enter")
+	keyCancel = bind("esc", "cancel", "esc")
+	keyStop   = bind("esc", "stop waiting", "esc")
+	keyClose  = bind("enter", "close", "enter")
+)
+
 // moved returns where a key takes a position in [0, last].
 func moved(msg tea.KeyMsg, at, last, page int) int {
 	switch {

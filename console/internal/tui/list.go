@@ -17,7 +17,8 @@ const (
 	minPreviewHeight = 11
 )
 
-// subject is what a list is about.
+// subject is what a list is about. It may also be a fetcher, and have offers
+// and about, which take the key of the selected row.
 type subject interface {
 	// intro goes above the table.
 	intro(c canvas) []text.Line
@@ -31,6 +32,8 @@ type subject interface {
 // list is a table with a selection, and under it a preview of what is selected.
 type list struct {
 	subject subject
+	// timeline is set for a list that grows at the top. A selection there stays there.
+	timeline bool
 
 	rows []text.Row
 	// selected is the key of the row at cursor. It outlasts an empty list.
@@ -39,6 +42,35 @@ type list struct {
 }
 
 func (l *list) filters() bool { return true }
+
+// selection is the key of the row that the user sees selected, if there is one.
+func (l *list) selection() string {
+	if len(l.rows) == 0 {
+		return ""
+	}
+	return l.selected
+}
+
+func (l *list) fetch(to link, c canvas) tea.Cmd {
+	if f, ok := l.subject.(fetcher); ok {
+		return f.fetch(to, c)
+	}
+	return nil
+}
+
+func (l *list) offers(c canvas) []offer {
+	if s, ok := l.subject.(interface{ offers(canvas, string) []offer }); ok {
+		return s.offers(c, l.selection())
+	}
+	return nil
+}
+
+func (l *list) about() string {
+	if s, ok := l.subject.(interface{ about(key string) string }); ok {
+		return s.about(l.selection())
+	}
+	return ""
+}
 
 func (l *list) position() string {
 	if len(l.rows) <= l.fit {
@@ -52,10 +84,7 @@ func (l *list) press(msg tea.KeyMsg) screen {
 		l.moveTo(moved(msg, l.cursor, len(l.rows)-1, max(1, l.fit)))
 		return nil
 	}
-	if len(l.rows) == 0 {
-		return l.subject.open("")
-	}
-	return l.subject.open(l.selected)
+	return l.subject.open(l.selection())
 }
 
 func (l *list) moveTo(cursor int) {
@@ -68,7 +97,7 @@ func (l *list) moveTo(cursor int) {
 // follow keeps the selection on its item, or in its place if the item is gone.
 func (l *list) follow(rows []text.Row) {
 	l.rows = rows
-	if i := slices.IndexFunc(rows, func(row text.Row) bool { return row.Key == l.selected }); i >= 0 {
+	if i := slices.IndexFunc(rows, func(row text.Row) bool { return row.Key == l.selected }); i >= 0 && (!l.timeline || l.cursor > 0) {
 		l.cursor = i
 	}
 	l.moveTo(l.cursor)
@@ -158,10 +187,17 @@ func nothingLeft(c canvas, total int) []text.Line {
 // openWithIntro returns a page with a subject's intro and a row's preview,
 // neither of them cut.
 func openWithIntro(s subject, key string) screen {
-	return newPage(func(c canvas) []text.Line {
+	p := newPage(func(c canvas) []text.Line {
 		if key == "" {
 			return s.intro(c)
 		}
 		return text.Paragraphs(s.intro(c), s.preview(c, key))
 	})
+	if f, ok := s.(fetcher); ok {
+		return struct {
+			*page
+			fetcher
+		}{p, f}
+	}
+	return p
 }

@@ -3,10 +3,8 @@ package tui
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/charmbracelet/bubbles/cursor"
 	"github.com/charmbracelet/bubbles/key"
 	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
@@ -18,40 +16,45 @@ const (
 	// A terminal that reports no size is taken to be the classic one.
 	defaultWidth, defaultHeight = 80, 24
 	maxFilter                   = 200
+	// attention is how long after an action every change is shown at once.
+	attention = 15 * time.Second
 )
 
 type tickMsg struct{}
 
 type model struct {
 	Options
-	ctx context.Context
-	now func() time.Time
+	link link
+	now  func() time.Time
 
 	feed   feed
 	notice []text.Line
 
 	tabs   []*tab
 	active int
-	// help is open over the active tab when it is not nil.
-	help  *layer
-	input textinput.Model
+	// help or dialog is open over the active tab when it is not nil.
+	help   *layer
+	dialog *dialog
+	input  textinput.Model
 
 	width, height int
 	frame         string
+	// drawn is what the frame says of the feed. It is next redrawn at idleAt,
+	// unless there is news or it is before eagerUntil.
+	drawn              standing
+	idleAt, eagerUntil time.Time
 }
 
 func newModel(ctx context.Context, options Options, now func() time.Time) *model {
-	input := textinput.New()
-	input.Prompt = "/"
-	input.CharLimit = maxFilter
-	input.KeyMap.Paste.SetEnabled(false)
-	input.Cursor.SetMode(cursor.CursorStatic)
-	input.Cursor.Style = options.Palette.Style(text.Plain)
-	return &model{Options: options, ctx: ctx, now: now, input: input, tabs: []*tab{
-		newTab("fleet", &list{subject: fleet{}}),
-		newTab("nodes", &list{subject: nodes{}}),
-		newTab("estate", &list{subject: estate{}}),
-	}}
+	return &model{
+		Options: options, link: link{ctx, options.Agent}, now: now, input: newInput(options.Palette, "/", maxFilter),
+		tabs: []*tab{
+			newTab("1", "fleet", &list{subject: fleet{}}),
+			newTab("2", "nodes", &list{subject: nodes{}}),
+			newTab("3", "estate", newEstate()),
+			newTab("5", "events", newEvents()),
+		},
+	}
 }
 
 func tick() tea.Cmd {
@@ -63,35 +66,52 @@ func (m *model) Init() tea.Cmd { return tea.Batch(tick(), loadNotice(m.NoticeFil
 func (m *model) View() string { return m.frame }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	cmd := m.route(msg)
-	m.layout()
+	cmd, news := m.route(msg)
+	m.redraw(news)
 	if f, ok := m.top().screen.(fetcher); ok {
-		cmd = tea.Batch(cmd, f.fetch(m.ctx, m.Agent, m.canvas()))
+		cmd = tea.Batch(cmd, f.fetch(m.link, m.canvas()))
 	}
 	return m, cmd
 }
 
-func (m *model) route(msg tea.Msg) tea.Cmd {
+// redraw shows news at once, and otherwise spares a slow line.
+func (m *model) redraw(news bool) {
+	now, last := m.now(), m.frame
+	standing := m.feed.standing(now)
+	switch {
+	case news || standing != m.drawn || now.Before(m.eagerUntil):
+		m.layout()
+		m.idleAt = now.Add(idleEvery)
+	case !now.Before(m.idleAt):
+		m.layout()
+		m.idleAt = now.Add(idleWait(last, m.frame))
+	}
+	m.drawn = standing
+}
+
+func (m *model) route(msg tea.Msg) (cmd tea.Cmd, news bool) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		if m.width, m.height = msg.Width, msg.Height; m.width <= 0 || m.height <= 0 {
 			m.width, m.height = defaultWidth, defaultHeight
 		}
+		return nil, true
 	case tea.KeyMsg:
-		return m.pressAll(keystrokes(msg))
+		return m.pressAll(keystrokes(msg)), true
 	case viewMsg:
 		m.feed.receive(msg)
 	case lostMsg:
 		m.feed.lost = msg.err
 	case replyMsg:
-		msg()
+		return nil, msg()
 	case noticeMsg:
+		news = !slices.EqualFunc(m.notice, msg, slices.Equal)
 		m.notice = msg
-		return loadNotice(m.NoticeFile, noticeEvery)
+		return loadNotice(m.NoticeFile, noticeEvery), news
 	case tickMsg:
-		return tick()
+		return tick(), false
 	}
-	return nil
+	return nil, false
 }
 
 func (m *model) top() *layer {
@@ -102,33 +122,55 @@ func (m *model) top() *layer {
 	return layers[len(layers)-1]
 }
 
-func (m *model) pressAll(keys []tea.KeyMsg) tea.Cmd {
+func (m *model) pressAll(keys []tea.KeyMsg) (cmd tea.Cmd) {
 	for i, msg := range keys {
 		if i > 0 {
 			m.layout()
 		}
-		switch typing := m.input.Focused(); {
-		case msg.Type == tea.KeyCtrlC || (!typing && key.Matches(msg, keyQuit)):
+		switch {
+		case msg.Type == tea.KeyCtrlC:
 			return tea.Quit
-		case typing:
+		case m.dialog != nil:
+			cmd = tea.Batch(cmd, m.answer(msg))
+		case m.input.Focused():
 			m.typeFilter(msg)
+		case key.Matches(msg, keyQuit):
+			return tea.Quit
 		default:
-			m.press(msg)
+			cmd = tea.Batch(cmd, m.press(msg))
 		}
 	}
-	return nil
+	return cmd
 }
 
-func (m *model) press(msg tea.KeyMsg) {
-	top := m.top()
-	number, err := strconv.Atoi(msg.String())
+func (m *model) answer(msg tea.KeyMsg) tea.Cmd {
+	cmd, open := m.dialog.press(msg, m.link, m.canvas())
+	if m.dialog.watching != "" && m.dialog.stage >= working {
+		m.eagerUntil = m.now().Add(attention)
+	}
+	if !open {
+		m.dialog = nil
+	}
+	return cmd
+}
+
+func (m *model) press(msg tea.KeyMsg) tea.Cmd {
+	top, c := m.top(), m.canvas()
+	offers := m.offers(c)
+	offered := slices.IndexFunc(offers, func(o offer) bool { return key.Matches(msg, o.key) })
+	tab := slices.IndexFunc(m.tabs, func(t *tab) bool { return t.key == msg.String() })
 	switch {
-	case err == nil && number >= 1 && number <= len(m.tabs):
-		m.show(number - 1)
+	case offered >= 0 && offers[offered].ask != nil:
+		m.dialog = offers[offered].ask()
+		return m.dialog.start(m.link, c)
+	case offered >= 0:
+		m.push(offers[offered].open())
+	case tab >= 0:
+		m.show(tab)
 	case key.Matches(msg, keyNextTab):
 		m.show((m.active + 1) % len(m.tabs))
 	case key.Matches(msg, keyHelp) && m.help == nil:
-		m.help = &layer{screen: newHelp(len(m.tabs), m.inFull)}
+		m.help = &layer{screen: newHelp(m.tabs, m.ReadOnly, m.inFull)}
 	case key.Matches(msg, keyHelp, keyBack):
 		m.back()
 	case key.Matches(msg, keyFilter) && top.filters():
@@ -138,9 +180,14 @@ func (m *model) press(msg tea.KeyMsg) {
 	case key.Matches(msg, keyProblems) && top.filters():
 		top.filter.ProblemsOnly = !top.filter.ProblemsOnly
 	default:
-		if opened := top.press(msg); opened != nil {
-			m.tabs[m.active].layers = append(m.tabs[m.active].layers, &layer{screen: opened})
-		}
+		m.push(top.press(msg))
+	}
+	return nil
+}
+
+func (m *model) push(opened screen) {
+	if opened != nil {
+		m.tabs[m.active].layers = append(m.tabs[m.active].layers, &layer{screen: opened})
 	}
 }
 
@@ -175,9 +222,7 @@ func (m *model) typeFilter(msg tea.KeyMsg) {
 	case msg.Type == tea.KeyUp || msg.Type == tea.KeyDown:
 		m.top().press(msg)
 	default:
-		msg.Runes = slices.DeleteFunc(msg.Runes, text.Harmful)
-		// With a still cursor and no clipboard, the input has no commands.
-		m.input, _ = m.input.Update(msg)
+		typeInto(&m.input, msg)
 	}
 	m.top().filter.Words = m.input.Value()
 }

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,13 +32,13 @@ func TestMovingThroughALongList(t *testing.T) {
 	for i := range 40 {
 		view.Items = append(view.Items, agenttest.Crowd(fmt.Sprintf("job-%02d", i), 1))
 	}
-	r := newRig(t).show(view).has("> job-00", "28 below", "1/40")
+	r := newRig(t).show(view).has("> job-00", "29 below", "1/40")
 	r.press("up k").has("> job-00")
 	r.press("jj down").has("> job-03")
-	r.press("pgdn").has("> job-15", "4 above")
+	r.press("pgdn").has("> job-14", "4 above")
 	r.press("G j").has("> job-39", "40/40").lacks("below")
-	r.press("pgup").has("> job-27")
-	r.press("2 tab tab").has("> job-27")
+	r.press("pgup").has("> job-28")
+	r.press("2 tab tab tab").has("> job-28")
 	r.press("g").has("> job-00").lacks("above")
 }
 
@@ -56,8 +55,8 @@ func TestProblemsOnly(t *testing.T) {
 	r := incident(t).press("!").has("problems only", "cert-sync", "tf-network", "backup", "puppet").lacks("disk", "gc")
 	r.press("enter !").has("n3 failed leader", "n1 STALE").lacks("standby")
 	r.press("2 !").has("n1 failed", "n5 alive").lacks("n4")
-	r.press("3 !").has("siem", "ci-bot").lacks("old-pager", "corp")
-	r.press("!").has("old-pager")
+	r.press("3 !").has("siem", "ci-bot").lacks("old-pager undeclared", "corp")
+	r.press("!").has("old-pager undeclared")
 }
 
 func TestQuitting(t *testing.T) {
@@ -81,7 +80,7 @@ func TestPastedTextIsNeverACommand(t *testing.T) {
 }
 
 func TestAgesRunOnTheAgentsClock(t *testing.T) {
-	incident(t).has("03:07Z", "n2 standby 3s ago").wait(4*time.Second).has("n2 standby 7s ago", "live")
+	incident(t).has("03:07Z", "n2 standby 3s ago").wait(4*time.Second).press("g").has("n2 standby 7s ago", "live")
 }
 
 func TestDataOutlivesTheAgentWithoutItsGreen(t *testing.T) {
@@ -124,40 +123,33 @@ func TestWithNoFleetTheConsoleSaysWhatToDo(t *testing.T) {
 		press("2").has("n1 failed", "no peer has been heard")
 }
 
-type rowSource struct {
-	Agent
-	entry api.FleetEntry
-	err   error
-}
-
-func (s *rowSource) Reconciler(context.Context, string) (api.FleetEntry, error) {
-	return s.entry, s.err
-}
-
 func TestDetailFetchesTheRowsThatTheStreamLeavesOut(t *testing.T) {
 	view := agenttest.Incident()
 	view.Items = []api.FleetEntry{agenttest.Crowd("puppet", 40)}
-	source := &rowSource{entry: agenttest.Crowd("puppet", 40)}
-	r := newRig(t)
-	r.model.Agent = source
-	later := func(d time.Duration) tea.Cmd {
+	r := newRig(t).show(view).has("and 27 more")
+	r.held = true
+	r.press("enter").has("Showing 16 of 40 rows")
+	r.held = false
+	r.do(r.cmd).lacks("Showing").press("G").has("w040 converged")
+	later := func(d time.Duration) (requests int) {
+		before := len(r.agent.Requests())
 		r.now = r.now.Add(d)
-		return r.show(view).cmd
+		r.show(view)
+		return len(r.agent.Requests()) - before
 	}
-
-	r.show(view).has("and 26 more").press("enter").has("Showing 16 of 40 rows")
-	r.send(r.cmd()).lacks("Showing").press("G").has("w040 converged")
-	if later(time.Second) != nil {
+	if later(time.Second) > 0 {
 		t.Error("fetched again at once")
 	}
 
-	source.entry.Nodes[39].Message = "news"
-	r.send(later(refetchEvery)()).has("news")
+	view.Items[0].Nodes[39].Message = "news"
+	later(refetchEvery)
+	r.press("G").has("news")
 
-	source.err = errors.New("it broke")
-	r.send(later(time.Minute)()).lacks("w040").press("g").has("Showing 16 of 40 rows: it broke")
+	r.agent.Refuse(api.PathFleet+"/puppet", api.NewProblem(api.CodeInternal, "it broke"))
+	later(time.Minute)
+	r.lacks("w040").press("g").has("Showing 16 of 40 rows: 500", "it broke")
 
-	if r.press("esc"); later(time.Minute) != nil {
+	if r.press("esc"); later(time.Minute) > 0 {
 		t.Error("fetched after the detail was closed")
 	}
 }

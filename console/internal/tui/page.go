@@ -12,26 +12,41 @@ import (
 
 // page is a screen of text that scrolls.
 type page struct {
+	// head, if set, stays in place above the text.
+	head prose
 	// write returns the painted lines.
 	write func(c canvas) []string
+	// toEnd has the next layout scroll to the last line.
+	toEnd bool
 	port  viewport.Model
 }
 
-// newPage returns a page that sets its text off from the header with a rule.
-func newPage(write func(c canvas) []text.Line) *page {
-	return &page{write: func(c canvas) []string {
-		rule := text.Muted.Say(strings.Repeat("─", c.width))
-		return c.palette.PaintAll(append([]text.Line{rule}, write(c)...), c.width)
-	}}
+func newPage(write prose) *page {
+	return &page{write: func(c canvas) []string { return c.palette.PaintAll(write(c), c.width) }}
 }
 
 func (p *page) filters() bool { return false }
 
+// layout sets the page off from the header with a rule, if it can spare the line.
 func (p *page) layout(c canvas) []string {
-	p.port.Width, p.port.Height = c.width, max(1, c.height)
-	p.port.SetContent(strings.Join(p.write(c), "\n"))
+	var head []text.Line
+	if c.height >= minPreviewHeight {
+		head = append(head, text.Muted.Say(strings.Repeat("─", c.width)))
+	}
+	if p.head != nil {
+		head = append(head, text.Clip(p.head(c), c.width, max(1, c.height/3))...)
+	}
+	body := p.write(c)
+	p.port.Width, p.port.Height = c.width, max(1, c.height-len(head))
+	p.port.SetContent(strings.Join(body, "\n"))
+	if p.toEnd {
+		p.port.YOffset, p.toEnd = len(body), false
+	}
 	p.port.SetYOffset(p.port.YOffset)
-	return strings.Split(p.port.View(), "\n")
+	// The port's own view pads every line, which a slow link would pay for.
+	window := make([]string, p.port.Height)
+	copy(window, body[min(p.port.YOffset, len(body)):])
+	return append(c.palette.PaintAll(head, c.width), window...)
 }
 
 func (p *page) press(msg tea.KeyMsg) screen {
@@ -44,7 +59,7 @@ func (p *page) position() string {
 	case below > 0:
 		return fmt.Sprintf("↓ %d more", below)
 	case p.port.YOffset > 0:
-		return "end"
+		return fmt.Sprintf("↑ %d more", p.port.YOffset)
 	default:
 		return ""
 	}

@@ -3,50 +3,61 @@ package tui
 import (
 	"context"
 	"slices"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/say"
 	"github.com/muster/muster/console/internal/text"
 )
 
-const (
-	refetchEvery = api.WatchHeartbeat
-	fetchTimeout = 5 * time.Second
-)
+// minTail is the least of a pass's output that a reconciler's screen shows.
+const minTail = 6
 
-// reconciler is one entry in full. The stream carries only an entry's first
-// rows, so the rest are fetched for as long as the screen is open.
+// reconciler is one entry in full, and the output behind its verdict. The
+// stream carries only an entry's first rows, so the rest are fetched.
 type reconciler struct {
 	*page
-	name string
-
-	fetching  bool
-	askedAt   time.Time
-	fetched   []api.NodeRow
-	fetchedAt time.Time
-	fetchErr  error
+	name    string
+	whole   remote[api.FleetEntry]
+	history *history
 }
 
 func newReconciler(name string) *reconciler {
-	r := &reconciler{name: name}
+	r := &reconciler{name: name, history: newHistory(name, "")}
 	r.page = newPage(r.lines)
+	r.whole.get = func(ctx context.Context, c *client.Client) (api.FleetEntry, error) { return c.Reconciler(ctx, name) }
 	return r
 }
 
 func (r *reconciler) filters() bool { return true }
+
+func (r *reconciler) about() string { return r.name }
+
+func (r *reconciler) offers(c canvas) []offer {
+	return append([]offer{opening(keyPasses, r.history.list)}, reconcilerOffers(c, r.name)...)
+}
 
 func (r *reconciler) lines(c canvas) []text.Line {
 	entry, ok := c.Entry(r.name)
 	if !ok {
 		return gone(c, r.name)
 	}
-	// Old rows beside live ones would pass for evidence.
-	if !c.Live || c.local.Sub(r.fetchedAt) <= refetchEvery+fetchTimeout {
-		entry.Nodes = withRest(entry, r.fetched)
+	entry.Nodes = withRest(entry, r.whole.current(c).Nodes)
+	lines := text.Paragraphs(r.shortfall(c, entry), c.Reconciler(entry, r.history.value, c.filter, c.width))
+	if len(entry.Nodes) == 0 {
+		return lines
 	}
-	return text.Paragraphs(r.shortfall(c, entry), c.Reconciler(entry, c.filter, c.width))
+	return text.Paragraphs(lines, r.tail(c, entry, max(minTail, c.height-len(lines)-2)))
+}
+
+func (r *reconciler) tail(c canvas, entry api.FleetEntry, height int) []text.Line {
+	lines := r.history.shortfall(c, "its passes")
+	if passes := say.Passes(entry, r.history.value); len(passes) > 0 {
+		lines = append(lines, c.PassTail(passes[0], c.width, height)...)
+	}
+	return lines
 }
 
 func (r *reconciler) shortfall(c canvas, entry api.FleetEntry) []text.Line {
@@ -54,8 +65,8 @@ func (r *reconciler) shortfall(c canvas, entry api.FleetEntry) []text.Line {
 		return nil
 	}
 	line := text.Warn.Sayf("Showing %d of %d rows", len(entry.Nodes), entry.TotalNodes)
-	if r.fetchErr != nil {
-		line = text.Cat(line, text.Plain.Sayf(": %v", r.fetchErr))
+	if r.whole.err != nil {
+		line = text.Cat(line, text.Plain.Sayf(": %v", r.whole.err))
 	}
 	return line.Wrap(c.width)
 }
@@ -74,20 +85,10 @@ func withRest(entry api.FleetEntry, fetched []api.NodeRow) []api.NodeRow {
 	return rows
 }
 
-func (r *reconciler) fetch(ctx context.Context, agent Agent, c canvas) tea.Cmd {
-	entry, _ := c.Entry(r.name)
-	if !c.Live || entry.TotalNodes <= len(entry.Nodes) || r.fetching || c.local.Sub(r.askedAt) < refetchEvery {
-		return nil
+func (r *reconciler) fetch(l link, c canvas) tea.Cmd {
+	cmd := r.history.fetch(l, c)
+	if entry, _ := c.Entry(r.name); entry.TotalNodes > len(entry.Nodes) {
+		cmd = tea.Batch(cmd, r.whole.refresh(l, c, ""))
 	}
-	r.fetching, r.askedAt = true, c.local
-	return func() tea.Msg {
-		ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-		defer cancel()
-		full, err := agent.Reconciler(ctx, r.name)
-		return replyMsg(func() {
-			if r.fetching, r.fetchErr = false, err; err == nil {
-				r.fetched, r.fetchedAt = full.Nodes, r.askedAt
-			}
-		})
-	}
+	return cmd
 }

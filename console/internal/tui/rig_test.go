@@ -1,8 +1,8 @@
 package tui
 
 import (
-	"context"
 	"flag"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/muster/muster/api/client"
 	"github.com/muster/muster/console/internal/agenttest"
+	"github.com/muster/muster/console/internal/connect"
 	"github.com/muster/muster/console/internal/text"
 )
 
@@ -26,14 +27,20 @@ var greenCode = regexp.MustCompile(`\x1b\[([0-9]+;)*[39]2[;m]`)
 type rig struct {
 	testing.TB
 	model *model
+	agent *agenttest.Agent
 	now   time.Time
-	// cmd is what the last message asked for.
-	cmd tea.Cmd
+	// held keeps back in cmd what the last message asked for. Otherwise it is done at once.
+	held bool
+	cmd  tea.Cmd
 }
 
 func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, now: time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC)}
-	r.model = newModel(context.Background(), Options{Palette: text.NewPalette(true)}, func() time.Time { return r.now })
+	r.agent = agenttest.New(client.View{})
+	server := httptest.NewServer(r.agent)
+	t.Cleanup(server.Close)
+	options := Options{Agent: connect.Agent{Addr: server.URL}, Palette: text.NewPalette(true)}
+	r.model = newModel(t.Context(), options, func() time.Time { return r.now })
 	return r.resize(80, 24)
 }
 
@@ -41,6 +48,24 @@ func incident(t testing.TB) *rig { return newRig(t).show(agenttest.Incident()) }
 
 func (r *rig) send(msg tea.Msg) *rig {
 	_, r.cmd = r.model.Update(msg)
+	if !r.held {
+		r.do(r.cmd)
+	}
+	return r
+}
+
+func (r *rig) do(cmd tea.Cmd) *rig {
+	if cmd == nil {
+		return r
+	}
+	switch msg := cmd().(type) {
+	case tea.BatchMsg:
+		for _, each := range msg {
+			r.do(each)
+		}
+	case replyMsg:
+		r.send(msg)
+	}
 	return r
 }
 
@@ -48,11 +73,14 @@ func (r *rig) resize(width, height int) *rig {
 	return r.send(tea.WindowSizeMsg{Width: width, Height: height})
 }
 
-func (r *rig) show(view client.View) *rig { return r.send(viewMsg{agenttest.Streamed(view), r.now}) }
+func (r *rig) show(view client.View) *rig {
+	r.agent.Show(view)
+	return r.send(viewMsg{agenttest.Streamed(view), r.now})
+}
 
 func (r *rig) wait(d time.Duration) *rig {
 	r.now = r.now.Add(d)
-	return r.send(tickMsg{})
+	return r.send(struct{}{}) // A tick would ask for a real timer.
 }
 
 var namedKeys = map[string]tea.KeyType{
@@ -123,4 +151,8 @@ func (r *rig) matches(name string) {
 var everyScreen = map[string]string{
 	"fleet": "1", "reconciler": "1 enter", "nodes": "2", "node": "2 enter",
 	"estate": "3", "object": "3 enter", "help": "1 ?",
+	"passes": "1 enter enter", "output": "1 o", "events": "5", "delivery": "3 d", "ledger": "3 l",
 }
+
+// everyDialog has the keys that open each dialog on Incident.
+var everyDialog = map[string]string{"run": "1 g r", "pause": "1 g p why enter", "wait": "1 g w", "reconcile": "3 r"}

@@ -4,13 +4,14 @@ package tui
 import (
 	"context"
 	"io"
+	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"golang.org/x/term"
 
-	"github.com/muster/muster/api"
 	"github.com/muster/muster/api/client"
 	"github.com/muster/muster/console/internal/connect"
 	"github.com/muster/muster/console/internal/noquery"
@@ -22,7 +23,8 @@ func init() { noquery.Restore() }
 // Agent is what the console asks of an agent.
 type Agent interface {
 	connect.Watcher
-	Reconciler(ctx context.Context, name string) (api.FleetEntry, error)
+	// Open returns a client for the caller to close.
+	Open(ctx context.Context) (*client.Client, error)
 }
 
 // Options sets up a console.
@@ -35,18 +37,46 @@ type Options struct {
 	ReadOnly bool
 }
 
-// Run shows the console on out until the user quits, a signal comes or ctx ends.
+// Run shows the console on out until the user quits, a signal comes, the
+// terminal goes away or ctx ends.
 func Run(ctx context.Context, out io.Writer, options Options) error {
 	// Bubble Tea's own handler misses SIGHUP, and hangs on a signal that comes
 	// while the user is quitting.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	program := tea.NewProgram(newModel(ctx, options, time.Now),
 		tea.WithOutput(out), tea.WithAltScreen(), tea.WithoutSignalHandler())
+	connected := terminalCheck(out)
+	go quitWhenGone(ctx, connected, stop)
 	context.AfterFunc(ctx, program.Quit)
 	go connect.Follow(ctx, options.Agent,
 		func(view client.View) { program.Send(viewMsg{view, time.Now()}) },
 		func(err error) { program.Send(lostMsg{err}) })
-	_, err := program.Run()
-	return err
+	if _, err := program.Run(); err != nil && connected() {
+		return err
+	}
+	return nil
+}
+
+// terminalCheck returns a test of whether out's terminal is still there.
+func terminalCheck(out io.Writer) func() bool {
+	f, ok := out.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return func() bool { return true }
+	}
+	fd := int(f.Fd())
+	return func() bool { return term.IsTerminal(fd) }
+}
+
+// quitWhenGone covers the hang-up that sends no SIGHUP, as under sudo or setsid.
+// Bubble Tea takes it for the end of input, and would run on for ever.
+func quitWhenGone(ctx context.Context, connected func() bool, quit func()) {
+	defer quit()
+	for connected() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"context"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -18,6 +17,8 @@ type canvas struct {
 	width, height int
 	// local is this machine's clock, for measuring waits.
 	local time.Time
+	// linked is set while an agent answers, if only for itself.
+	linked bool
 }
 
 // screen is what lies between the header and the footer.
@@ -35,11 +36,8 @@ type screen interface {
 // fetcher is a screen that needs more than the watch stream brings.
 type fetcher interface {
 	// fetch is called after every message, and returns nil until a call is due.
-	fetch(ctx context.Context, agent Agent, c canvas) tea.Cmd
+	fetch(l link, c canvas) tea.Cmd
 }
-
-// replyMsg carries the result of a fetch back into the update loop.
-type replyMsg func()
 
 // layer is an open screen and the filter that the user has put on it.
 type layer struct {
@@ -49,10 +47,10 @@ type layer struct {
 
 // tab is a numbered screen, with whatever was opened from it.
 type tab struct {
-	name   string
-	layers []*layer
+	key, name string
+	layers    []*layer
 }
 
-func newTab(name string, root screen) *tab {
-	return &tab{name: name, layers: []*layer{{screen: root}}}
+func newTab(key, name string, root screen) *tab {
+	return &tab{key: key, name: name, layers: []*layer{{screen: root}}}
 }

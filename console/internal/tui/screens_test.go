@@ -28,13 +28,17 @@ func noticeOf(t *testing.T, content string) noticeMsg {
 
 func TestScreensAt80By24WithAFullNotice(t *testing.T) {
 	notice := noticeOf(t, "Change freeze until Monday.\nAsk in the on-call channel\n  before you restart anything.\n")
-	for name, keys := range everyScreen {
-		incident(t).send(notice).press(keys).matches(name)
+	for _, all := range []map[string]string{everyScreen, everyDialog} {
+		for name, keys := range all {
+			incident(t).send(notice).press(keys).matches(name)
+		}
 	}
 }
 
 func TestScreensAtOtherSizes(t *testing.T) {
 	incident(t).resize(40, 10).matches("fleet-40x10")
+	incident(t).resize(40, 10).press("o").matches("output-40x10")
+	incident(t).resize(40, 10).press("p why enter").matches("pause-40x10")
 	incident(t).resize(140, 30).matches("fleet-140x30")
 	incident(t).resize(0, 0).has("cert-sync", "? help")
 }
@@ -53,6 +57,9 @@ func TestEveryScreenFitsAnySize(t *testing.T) {
 			r.resize(size[0], size[1])
 			for _, keys := range everyScreen {
 				r.press(keys).fits().press("G").fits().press("/ 書 up").fits().press("esc g")
+			}
+			for _, keys := range everyDialog {
+				r.press(keys).fits().press("esc")
 			}
 		}
 	}
@@ -74,8 +81,8 @@ func TestLongTextCanBeReadToItsEnd(t *testing.T) {
 	for keys, lengthen := range map[string]func(*client.View){
 		"1 enter":   func(v *client.View) { v.Items[1].Nodes[0].Message = long },
 		"1 j enter": func(v *client.View) { v.Items[5].Runbook = long },
-		"2 enter":   func(v *client.View) { v.Cluster.Quorum, v.Cluster.QuorumDetail = api.QuorumLost, long },
-		"2 j enter": func(v *client.View) { v.Nodes[4].Problems = []string{long} },
+		"2 i":       func(v *client.View) { v.Cluster.Quorum, v.Cluster.QuorumDetail = api.QuorumLost, long },
+		"2 j i":     func(v *client.View) { v.Nodes[4].Problems = []string{long} },
 		"3 enter":   func(v *client.View) { v.Drift.Items[2].Detail = long },
 		"?":         func(v *client.View) { v.Unavailable = long },
 		"3 g enter": func(v *client.View) {
@@ -94,12 +101,13 @@ func TestLongTextCanBeReadToItsEnd(t *testing.T) {
 
 func TestNoTextFromOutsideReachesTheTerminalRaw(t *testing.T) {
 	ownStyle := regexp.MustCompile("\x1b\\[[0-9;]*m")
-	for _, r := range []*rig{
+	for i, r := range []*rig{
 		newRig(t).show(agenttest.Poisoned(false)),
 		newRig(t).show(agenttest.Poisoned(true)),
 		incident(t).send(lostMsg{errors.New(agenttest.Poison)}),
 		incident(t).send(noticeOf(t, agenttest.Poison)),
 	} {
+		r.agent.Keep(agenttest.PoisonedRecords(i == 1))
 		r.resize(250, 70)
 		for name, keys := range everyScreen {
 			frame := ownStyle.ReplaceAllString(r.press(keys).fits().model.View(), "")
@@ -124,7 +132,7 @@ func TestEveryStateOfTheEstateIsSaidInWords(t *testing.T) {
 		{
 			state(api.EstateUnreadable, "estate.yaml:3: bad indent"),
 			[]string{"estate: unreadable", "cannot be read: estate.yaml:3: bad indent", "4s ago, found 2 drifted", "corp not known created"},
-			[]string{"none", "old-pager"},
+			[]string{"none", "old-pager undeclared"},
 		},
 		{state(api.EstateUnavailable, ""), []string{"estate: unavailable", "the control plane does not answer"}, []string{"none"}},
 		{func(v *client.View) { v.Report = nil }, []string{"none has been recorded", "ci-bot changed -"}, nil},

@@ -1,0 +1,109 @@
+package say
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/console/internal/text"
+)
+
+// NoEvents stands for an empty timeline.
+const NoEvents = "This node has recorded no event."
+
+// EventKey is the key of an event's row.
+func EventKey(e api.Event) string { return strconv.FormatUint(e.ID, 10) }
+
+// EventTable lists events in the order given.
+func (s Scene) EventTable(events []api.Event) text.Table { return eventTable(events, s.clock) }
+
+// EventLog is EventTable with whole dates, for a file or a pipe.
+func EventLog(events []api.Event) []text.Line {
+	if len(events) == 0 {
+		return []text.Line{text.Plain.Say(NoEvents)}
+	}
+	return eventTable(events, stamp).Lines(text.Unlimited)
+}
+
+func eventTable(events []api.Event, when func(time.Time) string) text.Table {
+	table := text.Table{Columns: []text.Column{
+		{Title: "TIME"}, {Title: "EVENT", Spare: 1}, {Title: "ABOUT", Min: 9}, {Title: "WHAT", Min: 16},
+	}}
+	for _, e := range events {
+		table.Rows = append(table.Rows, text.Row{Key: EventKey(e), Problem: isBadNews(e), Cells: []text.Line{
+			text.Plain.Say(when(e.At)), text.Muted.Say(string(e.Type)), orDash(about(e)), happened(e),
+		}})
+	}
+	return table
+}
+
+func about(e api.Event) string {
+	if e.Type == api.EventEstateRun {
+		return "estate"
+	}
+	return cmp.Or(e.Reconciler, e.NodeID)
+}
+
+func isBadNews(e api.Event) bool {
+	switch e.Type {
+	case api.EventHealthChanged:
+		return !calm(api.Health(e.To))
+	case api.EventLeaderChanged:
+		return e.To == ""
+	default:
+		return e.Type == api.EventRowsStale || e.Type == api.EventNodeFailed || e.Type == api.EventNodeLeft
+	}
+}
+
+func happened(e api.Event) text.Line {
+	what := change(e)
+	if e.NodeID != "" && e.NodeID != about(e) && e.Type != api.EventLeaderChanged {
+		what = text.Cat(what, text.Plain.Say(" on "+e.NodeID))
+	}
+	return text.Join(": ", what, text.Plain.Say(e.Message))
+}
+
+// change is never green: an event is no evidence of how things are now.
+func change(e api.Event) text.Line {
+	switch e.Type {
+	case api.EventHealthChanged:
+		tone := healthTone(api.Health(e.To))
+		if tone == text.Good {
+			tone = text.Plain
+		}
+		now := tone.Say(healthWord(api.Health(e.To)))
+		if e.From == "" {
+			return now
+		}
+		return text.Cat(text.Muted.Say(healthWord(api.Health(e.From))+" → "), now)
+	case api.EventLeaderChanged:
+		return text.Plain.Sayf("leader %s → %s", cmp.Or(e.From, "none"), cmp.Or(e.To, "none"))
+	case api.EventRowsStale:
+		return text.Warn.Say("went stale")
+	case api.EventNodeFailed:
+		return text.Bad.Say("failed")
+	case api.EventNodeLeft:
+		return text.Warn.Say("left")
+	case api.EventEstateRun:
+		return text.Plain.Say("ran")
+	default:
+		return text.Plain.Say(strings.TrimPrefix(string(e.Type), "node-"))
+	}
+}
+
+// EventDetail says everything about an event, and how its subject stands now.
+func (s Scene) EventDetail(e api.Event, width int) []text.Line {
+	var now text.Line
+	if entry, ok := s.Entry(e.Reconciler); ok {
+		now = s.Verdict(entry)
+	} else if node, ok := s.Node(e.NodeID); ok && about(e) == e.NodeID {
+		now = s.nodeVerdict(node)
+	}
+	return facts(width,
+		fact{"What", text.Join(" ", text.Strong.Say(about(e)), happened(e))},
+		fact{"When", text.Plain.Sayf("%s, %s", stamp(e.At), s.ago(e.At))},
+		fact{"Now", now},
+	)
+}

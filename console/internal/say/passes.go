@@ -1,0 +1,222 @@
+package say
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/console/internal/text"
+)
+
+// sparks is how many passes a sparkline shows.
+const sparks = 12
+
+// Pass is one pass of one node or, with Missing set, stands for all those of
+// a node that could not be asked. Message is then its last.
+type Pass struct {
+	api.Pass
+	NodeID  string
+	Missing string
+}
+
+// Key tells a pass from the others of its reconciler.
+func (p Pass) Key() string { return fmt.Sprint(p.NodeID, " ", p.EndedAt.UnixMilli()) }
+
+// Passes puts the pass behind an entry's verdict first. The rest follow by time
+// if the nodes share the work, and otherwise node by node.
+func Passes(e api.FleetEntry, history []api.NodePasses) []Pass {
+	decider := cmp.Or(e.DecidedBy, e.LeaderNodeID)
+	var all []Pass
+	for _, node := range history {
+		if node.Unavailable != "" {
+			all = append(all, Pass{Pass: api.Pass{Message: node.LastMessage}, NodeID: node.NodeID, Missing: node.Unavailable})
+		}
+		for _, pass := range node.Passes {
+			all = append(all, Pass{Pass: pass, NodeID: node.NodeID})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Pass) int {
+		if e.LeaderGated {
+			return b.EndedAt.Compare(a.EndedAt)
+		}
+		return rank(b.NodeID == decider) - rank(a.NodeID == decider)
+	})
+	if i := slices.IndexFunc(all, func(p Pass) bool { return p.NodeID == decider }); i > 0 {
+		cause := all[i]
+		all = slices.Insert(slices.Delete(all, i, i+1), 0, cause)
+	}
+	return all
+}
+
+// sparkline has a bar for each of the latest passes, the newest on the right.
+// Its height is the pass's duration and its colour the verdict.
+func sparkline(newestFirst []api.Pass) text.Line {
+	bars := []rune("▁▂▃▄▅▆▇")
+	passes := newestFirst[:min(len(newestFirst), sparks)]
+	longest := 0.0
+	for _, p := range passes {
+		longest = max(longest, p.DurationSeconds)
+	}
+	var line text.Line
+	for _, p := range slices.Backward(passes) {
+		height := 0
+		if p.DurationSeconds > 0 {
+			height = int(math.Round(p.DurationSeconds / longest * float64(len(bars)-1)))
+		}
+		line = append(line, healthTone(p.Health).Say(string(bars[height]))...)
+	}
+	return line
+}
+
+func took(seconds float64) string {
+	switch {
+	case seconds < 1:
+		return fmt.Sprintf("%.0fms", seconds*1000)
+	case seconds < 60:
+		return fmt.Sprintf("%.1fs", seconds)
+	default:
+		return exact(math.Round(seconds))
+	}
+}
+
+// History sums up each node's passes on one line. It leaves out standbys that
+// have run none.
+func History(history []api.NodePasses, width int) []text.Line {
+	table := text.Table{Columns: []text.Column{{Min: 8}, {}, {Min: 8}}}
+	for _, node := range history {
+		if len(node.Passes) > 0 {
+			table.Rows = append(table.Rows, text.Row{Cells: []text.Line{
+				text.Plain.Say(node.NodeID), sparkline(node.Passes), record(node.Passes),
+			}})
+		}
+	}
+	return table.Lines(width)[1:]
+}
+
+func record(passes []api.Pass) text.Line {
+	counts := map[api.Health]int{}
+	shortest, longest := math.Inf(1), 0.0
+	for _, p := range passes {
+		counts[p.Health]++
+		shortest, longest = min(shortest, p.DurationSeconds), max(longest, p.DurationSeconds)
+	}
+	span := took(longest)
+	if took(shortest) != span {
+		span = took(shortest) + " to " + span
+	}
+	return text.Join("; ", text.Join(", ", text.Plain.Say(passCount(len(passes))),
+		count(text.Bad, counts[api.HealthFailed], "failed"), count(text.Warn, counts[api.HealthDegraded], "degraded"),
+	), text.Muted.Say(span))
+}
+
+func passCount(n int) string {
+	if n == 1 {
+		return "1 pass"
+	}
+	return fmt.Sprintf("%d passes", n)
+}
+
+// PassTable lists passes in the order given.
+func (s Scene) PassTable(passes []Pass) text.Table {
+	table := text.Table{Columns: []text.Column{
+		{Title: "NODE", Min: 8},
+		{Title: "ENDED"},
+		{Title: "RESULT"},
+		{Title: "TOOK", Spare: 1},
+		{Title: "EXIT", Spare: 3},
+		{Title: "DRIFT", Spare: 4},
+		{Title: "MESSAGE", Min: 14, Spare: 2},
+	}}
+	for _, p := range passes {
+		cells := []text.Line{text.Plain.Say(p.NodeID), dash, text.Warn.Say("no history"), dash, dash, dash, text.Plain.Say(p.Missing)}
+		if p.Missing == "" {
+			cells = []text.Line{
+				text.Plain.Say(p.NodeID), text.Plain.Say(s.clock(p.EndedAt)), healthTone(p.Health).Say(healthWord(p.Health)),
+				text.Plain.Say(took(p.DurationSeconds)), orDash(exitCode(p)), passDrift(p), text.Plain.Say(p.Message),
+			}
+		}
+		table.Rows = append(table.Rows, text.Row{Key: p.Key(), Problem: !calm(p.Health), Cells: cells})
+	}
+	return table
+}
+
+func passDrift(p Pass) text.Line {
+	if p.Drift == 0 && p.Health == api.HealthFailed {
+		return dash
+	}
+	return number(text.Warn, p.Drift)
+}
+
+func exitCode(p Pass) string {
+	if p.ExitCode == nil {
+		return ""
+	}
+	return strconv.Itoa(*p.ExitCode)
+}
+
+// PassHeading says where and when a pass ran, and how it ended.
+func (s Scene) PassHeading(p Pass) text.Line {
+	if p.Missing != "" {
+		return sentence(text.Warn.Sayf("The passes of %s cannot be fetched", p.NodeID), text.Plain.Say(": "+p.Missing))
+	}
+	return sentence(text.Strong.Say(p.NodeID), text.Plain.Sayf(" at %s: ", s.clock(p.EndedAt)),
+		healthTone(p.Health).Say(healthWord(p.Health)), text.Plain.Say(" after "+took(p.DurationSeconds)),
+		after(", exit ", text.Plain.Say(exitCode(p))), after(", ", count(text.Warn, p.Drift, "drifted")))
+}
+
+// PassOutput is the end of what a pass printed or, failing that, its message.
+func PassOutput(p Pass, width int) []text.Line {
+	lead := "It printed nothing."
+	switch output := text.Quote(p.Output, width); {
+	case len(output) > 0:
+		return output
+	case p.Missing != "" && p.Message == "":
+		lead = "It left no message."
+	case p.Missing != "":
+		lead = "Its last message:"
+	case p.Message != "":
+		lead += " Its message:"
+	}
+	return append(text.Muted.Say(lead).Wrap(width), text.Quote(p.Message, width)...)
+}
+
+// PassTail is a pass's heading and as much of the end of its output as fits.
+func (s Scene) PassTail(p Pass, width, height int) []text.Line {
+	head, output := s.PassHeading(p).Wrap(width), PassOutput(p, width)
+	if room := max(1, height-len(head)); len(output) > room {
+		head[len(head)-1] = text.Spread(head[len(head)-1], text.Muted.Sayf("last %d of %d lines", room, len(output)), width)
+		output = output[len(output)-room:]
+	}
+	return append(head, output...)
+}
+
+// NoPasses says why a history may be empty.
+const NoPasses = "No pass is on record: none has ended, or the agents have restarted since."
+
+// PassReport is a history in full, with the output of its first few passes.
+func (s Scene) PassReport(e api.FleetEntry, history []api.NodePasses, outputs int) []text.Line {
+	passes := Passes(e, history)
+	if len(passes) == 0 {
+		return []text.Line{text.Plain.Say(NoPasses)}
+	}
+	blocks := [][]text.Line{History(history, text.Unlimited), s.PassTable(passes).Lines(text.Unlimited)}
+	for i, p := range passes {
+		if i < outputs || p.Missing != "" {
+			blocks = append(blocks, s.PassTail(p, text.Unlimited, text.Unlimited))
+		}
+	}
+	return text.Paragraphs(blocks...)
+}
+
+// clock writes a time of day, with its date unless that is today. Unlike an
+// age it never needs repainting.
+func (s Scene) clock(t time.Time) string {
+	if t.UTC().Truncate(day).Equal(s.Now.UTC().Truncate(day)) {
+		return t.UTC().Format("15:04:05Z")
+	}
+	return t.UTC().Format("Jan 02 15:04Z")
+}

@@ -1,0 +1,75 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/bubbles/key"
+
+	"github.com/muster/muster/api"
+)
+
+// offer is a key that one screen adds. It opens a screen, or else a dialog.
+type offer struct {
+	key  key.Binding
+	open func() screen
+	ask  func() *dialog
+}
+
+func opening(k key.Binding, open func() screen) offer { return offer{key: k, open: open} }
+
+// asking offers an action. Only a dialog can change anything, so leaving these
+// out is all that it takes to be read-only.
+func asking(k key.Binding, ask func() *dialog) offer { return offer{key: k, ask: ask} }
+
+// offerer is a screen with keys of its own.
+type offerer interface {
+	offers(c canvas) []offer
+}
+
+// topical is a screen that can be about one reconciler.
+type topical interface {
+	about() string
+}
+
+// offers lists what the keys of the screen in front can do now.
+func (m *model) offers(c canvas) []offer {
+	if m.help != nil || m.dialog != nil || m.waiting() {
+		return nil
+	}
+	var all []offer
+	top := m.top().screen
+	if o, ok := top.(offerer); ok {
+		all = o.offers(c)
+	}
+	isAction := func(o offer) bool { return o.ask != nil }
+	if m.ReadOnly || !c.Live {
+		all = slices.DeleteFunc(all, isAction)
+	}
+	if m.ReadOnly {
+		return all
+	}
+	name := ""
+	if t, ok := top.(topical); ok {
+		name = t.about()
+	}
+	return append(all, asking(keySave, func() *dialog { return saveDialog(c.Scene, name) }))
+}
+
+func reconcilerOffers(c canvas, name string) []offer {
+	e, ok := c.Entry(name)
+	if !ok {
+		return nil
+	}
+	all := []offer{opening(keyOutput, func() screen { return newOutput(newHistory(name, "")) })}
+	switch {
+	case e.Pause != nil:
+		return append(all, asking(keyResume, func() *dialog { return resumeDialog(c.Scene, e) }))
+	case e.Health == api.HealthDisabled:
+		return all
+	case !e.Push:
+		all = append(all, asking(keyRun, func() *dialog { return runDialog(e) }))
+	}
+	return append(all,
+		asking(keyPause, func() *dialog { return pauseDialog(e) }),
+		asking(keyWait, func() *dialog { return waitDialog(e) }))
+}

@@ -1,0 +1,74 @@
+package tui
+
+import (
+	"fmt"
+	"hash/maphash"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/client"
+)
+
+const (
+	// idleEvery is how often a screen with no news is redrawn, so that its ages
+	// move. A large one waits longer, to keep within idleRate bytes a second.
+	idleEvery = 10 * time.Second
+	idleRate  = 140
+	// lineCost is what the renderer adds to a line that it repaints.
+	lineCost = 5
+)
+
+// idleWait is how long a frame may stand, given what it cost to draw over the last.
+func idleWait(last, frame string) time.Duration {
+	before := strings.Split(last, "\n")
+	cost := len(before)
+	for i, line := range strings.Split(frame, "\n") {
+		if i >= len(before) || line != before[i] {
+			cost += len(line) + lineCost
+		}
+	}
+	return max(idleEvery, time.Duration(cost)*time.Second/idleRate)
+}
+
+var gistSeed = maphash.MakeSeed()
+
+// gist sums up what in a view must be shown at once. It leaves out what moves
+// while nothing happens: times, counters, readings, and whose turn it is.
+func gist(v client.View) uint64 {
+	var h maphash.Hash
+	h.SetSeed(gistSeed)
+	v.Cluster.DroppedDatagrams, v.Estate.CheckedAt = 0, time.Time{}
+	fmt.Fprintln(&h, v.Cluster, v.Unavailable, v.Estate, v.Drift)
+	if v.Report != nil {
+		fmt.Fprintln(&h, v.Report.RanAt.Unix())
+	}
+	for _, n := range v.Nodes {
+		fmt.Fprintln(&h, n.NodeID, n.State, n.Voter, n.Version, n.Rows, n.StaleRows, n.DefinitionDiffers, len(n.Problems))
+	}
+	for _, e := range v.Items {
+		fmt.Fprintln(&h, entryGist(e))
+	}
+	return h.Sum64()
+}
+
+func entryGist(e api.FleetEntry) string {
+	leader := e.LeaderNodeID
+	if e.TakeTurns && leader != "" {
+		leader = "in turn"
+	}
+	rows := map[string]int{}
+	for _, row := range e.Nodes {
+		if !row.RunningSince.IsZero() {
+			rows["running"]++
+		}
+		if row.Counted && row.Health != api.HealthConverged {
+			rows[row.NodeID+" "+string(row.Health)]++
+		}
+	}
+	if e.Health == api.HealthConverged {
+		e.Message = ""
+	}
+	return fmt.Sprintln(e.Name, e.Health, e.Stale, e.Overdue, e.Reason, e.Message, leader, e.FreshNodes, e.TotalNodes,
+		e.Drift, e.Blocked, e.Pause, e.DefinitionDiffers, rows)
+}

@@ -1,0 +1,129 @@
+package tui
+
+import (
+	"context"
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/say"
+	"github.com/muster/muster/console/internal/text"
+)
+
+// history lists a reconciler's recent passes, over the output of the selected one.
+type history struct {
+	remote[[]api.NodePasses]
+	name string
+	// shown is what the table last held.
+	shown []say.Pass
+}
+
+// newHistory is about one node's passes or, with no node, the fleet's.
+func newHistory(name, node string) *history {
+	h := &history{name: name}
+	h.get = func(ctx context.Context, c *client.Client) ([]api.NodePasses, error) {
+		return c.Passes(ctx, name, node)
+	}
+	return h
+}
+
+func (h *history) list() screen { return &list{subject: h, timeline: true} }
+
+func (h *history) fetch(l link, c canvas) tea.Cmd {
+	entry, _ := c.Entry(h.name)
+	return h.refresh(l, c, entryGist(entry))
+}
+
+func (h *history) about(string) string { return h.name }
+
+func (h *history) offers(c canvas, _ string) []offer { return reconcilerOffers(c, h.name) }
+
+func (h *history) intro(c canvas) []text.Line {
+	title := text.Cat(text.Plain.Say("Passes of "), text.Strong.Say(h.name)).Wrap(c.width)
+	if lines := h.remote.intro(c, "its passes", len(h.shown) == 0, say.NoPasses); len(lines) > 0 {
+		return append(title, lines...)
+	}
+	return append(title, say.History(h.value, c.width)...)
+}
+
+func (h *history) table(c canvas) text.Table {
+	entry, _ := c.Entry(h.name)
+	h.shown = say.Passes(entry, h.value)
+	return c.PassTable(h.shown)
+}
+
+func (h *history) preview(c canvas, key string) []text.Line {
+	pass, _ := byKey(h.shown, key, say.Pass.Key)
+	return c.PassTail(pass, c.width, c.height)
+}
+
+func (h *history) open(key string) screen {
+	pass, ok := byKey(h.shown, key, say.Pass.Key)
+	if !ok {
+		return nil
+	}
+	o := newOutput(h)
+	o.pass = &pass
+	return o
+}
+
+func byKey[T any](items []T, key string, keyOf func(T) string) (item T, ok bool) {
+	i := slices.IndexFunc(items, func(item T) bool { return keyOf(item) == key })
+	if i < 0 {
+		return item, false
+	}
+	return items[i], true
+}
+
+// output is what one pass printed, opened at its end. Later passes do not
+// replace it under the reader.
+type output struct {
+	*page
+	history *history
+	// pass is nil until the history has brought the one behind the verdict.
+	pass *say.Pass
+}
+
+func newOutput(h *history) *output {
+	o := &output{history: h}
+	o.page = &page{head: o.heading, write: o.lines, toEnd: true}
+	return o
+}
+
+func (o *output) about() string { return o.history.name }
+
+func (o *output) offers(c canvas) []offer { return reconcilerOffers(c, o.history.name) }
+
+func (o *output) fetch(l link, c canvas) tea.Cmd {
+	if o.pass != nil {
+		return nil
+	}
+	return o.history.fetch(l, c)
+}
+
+func (o *output) layout(c canvas) []string {
+	if o.pass == nil {
+		entry, _ := c.Entry(o.history.name)
+		if passes := say.Passes(entry, o.history.value); len(passes) > 0 {
+			o.pass, o.toEnd = &passes[0], true
+		}
+	}
+	return o.page.layout(c)
+}
+
+func (o *output) heading(c canvas) []text.Line {
+	line := text.Strong.Say(o.history.name)
+	if o.pass != nil {
+		line = text.Join(" · ", line, c.PassHeading(*o.pass))
+	}
+	return line.Wrap(c.width)
+}
+
+func (o *output) lines(c canvas) []string {
+	if o.pass == nil {
+		return c.palette.PaintAll(o.history.remote.intro(c, "its output", true, say.NoPasses), c.width)
+	}
+	return c.palette.PaintAll(say.PassOutput(*o.pass, c.width), c.width)
+}
