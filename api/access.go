@@ -42,6 +42,7 @@ const (
 	ScopeSinksWrite        Scope = "sinks:write"
 	ScopeTokensRead        Scope = "tokens:read"
 	ScopeTokensWrite       Scope = "tokens:write"
+	ScopePolicyValidate    Scope = "policy:validate"
 )
 
 // Scopes lists every scope.
@@ -51,5 +52,6 @@ func Scopes() []Scope {
 		ScopeEstateRead, ScopeEstateReconcile, ScopeAuditRead, ScopePassesRead,
 		ScopeMarketplacesRead, ScopeMarketplacesWrite, ScopeMarketplacesSync, ScopeRolesRead, ScopeRolesWrite,
 		ScopeWebhooksRead, ScopeWebhooksWrite, ScopeSinksRead, ScopeSinksWrite, ScopeTokensRead, ScopeTokensWrite,
+		ScopePolicyValidate,
 	}
 }

@@ -20,6 +20,8 @@ const (
 	PathDeliveries      = "/api/deliveries"
 	PathTokens          = "/api/tokens"
 	PathEvents          = "/v1/events"
+	PathPolicyValidate  = "/api/policy/validate"
+	PathMetrics         = "/metrics"
 )
 
 // List is the envelope of every collection.

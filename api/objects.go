@@ -87,6 +87,8 @@ type Token struct {
 	CreatedBy   string    `json:"createdBy"`
 	CreatedAt   time.Time `json:"createdAt"`
 	ExpiresAt   time.Time `json:"expiresAt"`
+	// ParentID is the scoped token that minted this one, and takes it along if revoked.
+	ParentID string `json:"parentId,omitempty"`
 }
 
 // TokenRequest asks for a token.

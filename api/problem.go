@@ -29,6 +29,13 @@ const (
 	CodeSyncFailed Code = "SYNC_FAILED"
 )
 
+// The codes of a PolicyIssue.
+const (
+	CodeInvalidDocument     Code = "INVALID_DOCUMENT"
+	CodeUnknownAction       Code = "UNKNOWN_ACTION"
+	CodeActionNotApplicable Code = "ACTION_NOT_APPLICABLE"
+)
+
 var statusOf = map[Code]int{
 	CodeInvalidInput:       http.StatusBadRequest,
 	CodeUnauthenticated:    http.StatusUnauthorized,
@@ -66,6 +73,8 @@ type PolicyIssue struct {
 	Statement int    `json:"statement"`
 	Detail    string `json:"detail"`
 	Action    string `json:"action,omitempty"`
+	// Line counts from 1. Detail starts with the document's name and this line.
+	Line int `json:"line,omitempty"`
 }
 
 // FieldError is a fault in one field. An empty Field is the whole request.
@@ -98,6 +107,9 @@ func (p *Problem) Error() string {
 	}
 	for _, e := range p.Errors {
 		b.WriteString("; " + strings.TrimSpace(e.Field+" "+e.Message))
+	}
+	for _, issue := range p.Issues {
+		b.WriteString("; " + issue.Detail)
 	}
 	return b.String()
 }

@@ -132,9 +132,12 @@ func TestSocketKnowsItsCaller(t *testing.T) {
 }
 
 func TestSocketRoles(t *testing.T) {
-	equal(t, "root", socketCaller(0), caller{principal: "unix:root", roles: []api.Role{api.RoleAdmin}})
-	equal(t, "a user with no name", socketCaller(1987654321),
-		caller{principal: "unix:1987654321", roles: []api.Role{api.RoleViewer, api.RoleReporter}})
+	byGroup := map[string][]api.Role{"1987654322": {api.RoleOperator}, must(user.LookupGroupId("0")).Name: {api.RoleAuditor}, "other": {api.RoleAdmin}}
+	equal(t, "root", newPeer(0, nil).caller(nil), caller{principal: "unix:root", ownRoles: []api.Role{api.RoleAdmin}, via: "socket"})
+	equal(t, "a user with no name", newPeer(1987654321, []uint32{1987654323}).caller(byGroup),
+		caller{principal: "unix:1987654321", ownRoles: []api.Role{api.RoleViewer, api.RoleReporter}, via: "socket"})
+	equal(t, "groups by number and by name", newPeer(1987654321, []uint32{1987654322, 0}).caller(byGroup).ownRoles,
+		[]api.Role{api.RoleViewer, api.RoleReporter, api.RoleOperator, api.RoleAuditor})
 }
 
 func TestWithoutEnforcement(t *testing.T) {

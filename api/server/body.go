@@ -6,19 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"slices"
 
 	"github.com/muster/muster/api"
 )
 
-const (
-	maxBody  = 1 << 20
-	maxCount = 1_000_000_000
-)
-
-var reportable = []api.Health{api.HealthConverged, api.HealthDegraded, api.HealthFailed, api.HealthRestoring, api.HealthUnknown}
+const maxBody = 1 << 20
 
 // readBody pays no heed to Content-Type, since curl -d labels JSON as a form.
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
@@ -34,17 +28,17 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return bytes.TrimPrefix(body, []byte("\ufeff")), nil
 }
 
-func parseReport(body []byte) (api.Report, error) {
-	var report api.Report
-	found := parseObject(body, []field{
-		{name: "health", set: setChoice(&report.Health, reportable), ifAbsent: "is required: " + oneOf(reportable)},
-		{name: "drift", set: setCount(&report.Drift)},
-		{name: "blocked", set: setCount(&report.Blocked)},
-		{name: "message", set: setValue(&report.Message, "must be a string")},
-		{name: "isLeader", set: setValue(&report.IsLeader, "must be true or false")},
-		{name: "source", set: setValue(&report.Source, "must be a string")},
-	})
-	return report, found.problem("the report is not valid")
+// readObject fills in the fields from a body that is one JSON object.
+func readObject(w http.ResponseWriter, r request, what string, fields []field) error {
+	body, err := readBody(w, r.Request)
+	if err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(body)) == 0 && !slices.ContainsFunc(fields, func(f field) bool { return f.ifAbsent != "" }) {
+		return nil
+	}
+	found := parseObject(body, fields)
+	return found.problem("the " + what + " is not valid")
 }
 
 // A field is one member that a JSON object may have. Null counts as absent.
@@ -54,9 +48,6 @@ type field struct {
 	// ifAbsent is the fault of leaving the field out. An optional one has none.
 	ifAbsent string
 }
-
-// A setter stores a value, or returns what is wrong with it.
-type setter func(json.RawMessage) string
 
 func parseObject(body []byte, fields []field) (found faults) {
 	members, err := splitObject(body)
@@ -123,33 +114,4 @@ func splitObject(body []byte) ([]member, error) {
 		members = append(members, m)
 	}
 	return members, nil
-}
-
-func setValue[T string | bool](to *T, fault string) setter {
-	return func(value json.RawMessage) string {
-		if json.Unmarshal(value, to) != nil {
-			return fault
-		}
-		return ""
-	}
-}
-
-func setChoice[T ~string](to *T, choices []T) setter {
-	return func(value json.RawMessage) string {
-		if json.Unmarshal(value, to) != nil {
-			return "must be a string: " + oneOf(choices)
-		}
-		return checkChoice(*to, choices)
-	}
-}
-
-func setCount(to *int) setter {
-	return func(value json.RawMessage) string {
-		var n float64
-		if json.Unmarshal(value, &n) != nil || n < 0 || n > maxCount || n != math.Trunc(n) {
-			return fmt.Sprintf("must be a whole number from 0 to %d", maxCount)
-		}
-		*to = int(n)
-		return ""
-	}
 }

@@ -30,14 +30,6 @@ func (s *Server) postReconcile(w http.ResponseWriter, r request) error {
 	return writeJSON(w, wireReport(report))
 }
 
-func (s *Server) getAudit(w http.ResponseWriter, r request) error {
-	entries, err := s.estate.Ledger(r.Context(), r.number(afterParam, 0), int(r.number(limitParam, defaultLimit)))
-	if err != nil {
-		return err
-	}
-	return writeList(w, entries)
-}
-
 func wireReport(report api.EstateReport) api.EstateReport {
 	report.Entries = orEmpty(report.Entries)
 	return report

@@ -3,7 +3,11 @@ package server
 import (
 	"net/http"
 	"slices"
+
+	"github.com/muster/muster/api"
 )
+
+var reportable = []api.Health{api.HealthConverged, api.HealthDegraded, api.HealthFailed, api.HealthRestoring, api.HealthUnknown}
 
 func (s *Server) getFleet(w http.ResponseWriter, r request) error {
 	entries, err := s.fleet.Entries()
@@ -37,19 +41,22 @@ func (s *Server) getLocal(w http.ResponseWriter, _ request) error {
 }
 
 func (s *Server) postReport(w http.ResponseWriter, r request) error {
-	body, err := readBody(w, r.Request)
+	var report api.Report
+	err := readObject(w, r, "report", []field{
+		{name: "health", set: setChoice(&report.Health, reportable), ifAbsent: "is required: " + oneOf(reportable)},
+		{name: "drift", set: setWhole(&report.Drift, 0, maxCount)},
+		{name: "blocked", set: setWhole(&report.Blocked, 0, maxCount)},
+		{name: "message", set: setText(&report.Message)},
+		{name: "isLeader", set: setValue(&report.IsLeader, "must be true or false")},
+		{name: "source", set: setText(&report.Source)},
+		{name: "durationSeconds", set: setSeconds(&report.DurationSeconds)},
+		{name: "exitCode", set: setExitCode(&report.ExitCode)},
+		{name: "output", set: setText(&report.Output)},
+	})
 	if err != nil {
 		return err
 	}
-	report, err := parseReport(body)
-	if err != nil {
-		return err
-	}
-	if err := s.fleet.Report(r.pathValue("name"), report); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return writeDone(w, s.fleet.Report(r.pathValue("name"), report))
 }
 
 func (s *Server) getNodes(w http.ResponseWriter, _ request) error {
@@ -59,9 +66,15 @@ func (s *Server) getNodes(w http.ResponseWriter, _ request) error {
 }
 
 func (s *Server) deleteNode(w http.ResponseWriter, r request) error {
-	if err := s.fleet.Forget(r.pathValue("id")); err != nil {
-		return err
+	node := r.pathValue("id")
+	err := s.fleet.Forget(node)
+	if err == nil && s.triage != nil {
+		s.triage.Record(r.caller.principal, api.EventNodeForgotten, "node="+node)
 	}
-	w.WriteHeader(http.StatusNoContent)
+	return writeDone(w, err)
+}
+
+func (s *Server) getMetrics(w http.ResponseWriter, r request) error {
+	s.metrics.ServeHTTP(w, r.Request)
 	return nil
 }

@@ -5,6 +5,7 @@ package server
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/muster/muster/api"
@@ -46,24 +47,61 @@ type Estate interface {
 	Ledger(ctx context.Context, after uint64, limit int) ([]api.LedgerEntry, error)
 }
 
-// Token is a bearer token and what it may do. With both roles and scopes a
-// route needs one of each; with neither, the token reaches nothing.
+// Minted keeps the tokens that are made through the API. Errors are treated as
+// Fleet's are.
+type Minted interface {
+	// Lookup finds a token by its secret, expired or not. It must not wait on
+	// the control plane.
+	Lookup(secret string) (api.Token, bool)
+	List(ctx context.Context) ([]api.Token, error)
+	// Mint gives a token its id and secret, and stores it.
+	Mint(ctx context.Context, token api.Token) (api.MintedToken, error)
+	// Revoke ends a token, and those whose ParentID leads to it.
+	Revoke(ctx context.Context, principal, id string) error
+}
+
+// Token is a bearer token and what it may do. With only scopes it reaches
+// exactly those. Otherwise it has its roles and its principal's grants, held to
+// its scopes if it has any.
 type Token struct {
 	Principal, Secret string
 	Roles             []api.Role
 	Scopes            []api.Scope
 }
 
+// Access is the part of Options that can change while a server runs.
+type Access struct {
+	Enforce     bool
+	Tokens      []Token
+	SocketRoles map[string][]api.Role
+	Policy      *Policy
+}
+
 // Options configures a Server. Fleet and Estate are required.
 type Options struct {
 	Fleet  Fleet
 	Estate Estate
+	// Without one of these four, its routes are not served.
+	Triage  Triage
+	Objects Objects
+	Minted  Minted
+	Metrics http.Handler
+	// Grants returns a principal's grants. It is called for each request, and
+	// must not wait on the control plane. By default there are none.
+	Grants func(principal string) []api.Grant
+
 	// Enforce demands a token over TCP. Without it, a caller with no token is
 	// an admin, so it must be off only when every TCP listener is on loopback.
 	Enforce bool
 	Tokens  []Token
+	// SocketRoles gives more roles to callers on a Unix socket, by the name or
+	// number of a group.
+	SocketRoles map[string][]api.Role
+	// Policy adds a site's permits and forbids to the built-in ones.
+	Policy *Policy
+
 	// Logger gets the causes of 500s. The default is slog.Default().
 	Logger *slog.Logger
-	// Now stamps the watch stream. The default is time.Now.
+	// Now is the clock of the Fleet's rows, and of expiry. The default is time.Now.
 	Now func() time.Time
 }

@@ -14,8 +14,19 @@ import (
 	"github.com/muster/muster/api"
 )
 
-// A peer is the user at the other end of a Unix socket, looked up on first use.
-type peer func() (caller, error)
+const unixPrefix = "unix:"
+
+// A peer is the process at the other end of a Unix socket, as it was when it
+// connected.
+type peer struct {
+	uid  uint32
+	user string
+	// groups has the number of each group, and its name if it has one.
+	groups func() []string
+}
+
+// peerLookup reads a connection's peer on first use.
+type peerLookup func() (peer, error)
 
 type peerKey struct{}
 
@@ -24,40 +35,61 @@ func withPeer(ctx context.Context, conn net.Conn) context.Context {
 	if !ok {
 		return ctx
 	}
-	return context.WithValue(ctx, peerKey{}, peer(sync.OnceValues(func() (caller, error) {
-		uid, err := socketUID(socket)
+	return context.WithValue(ctx, peerKey{}, peerLookup(sync.OnceValues(func() (peer, error) {
+		uid, gids, err := socketIDs(socket)
 		if err != nil {
-			return caller{}, fmt.Errorf("reading the socket's peer credentials: %w", err)
+			return peer{}, fmt.Errorf("reading the socket's peer credentials: %w", err)
 		}
-		return socketCaller(uid), nil
+		return newPeer(uid, gids), nil
 	})))
 }
 
-func peerOf(r *http.Request) (peer, bool) {
-	p, ok := r.Context().Value(peerKey{}).(peer)
-	return p, ok
+func peerOf(r *http.Request) (peerLookup, bool) {
+	lookup, ok := r.Context().Value(peerKey{}).(peerLookup)
+	return lookup, ok
 }
 
-func socketUID(socket *net.UnixConn) (uint32, error) {
+func socketIDs(socket *net.UnixConn) (uid uint32, gids []uint32, err error) {
 	raw, err := socket.SyscallConn()
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
-	var uid uint32
-	var uidErr error
-	err = raw.Control(func(fd uintptr) { uid, uidErr = peerUID(int(fd)) })
-	return uid, errors.Join(err, uidErr)
+	var readErr error
+	err = raw.Control(func(fd uintptr) { uid, gids, readErr = peerIDs(int(fd)) })
+	return uid, gids, errors.Join(err, readErr)
 }
 
-// socketCaller names a user by number where the system has no name.
-func socketCaller(uid uint32) caller {
-	name := strconv.FormatUint(uint64(uid), 10)
-	if account, err := user.LookupId(name); err == nil {
-		name = account.Username
+// newPeer names a user by number where the system has no name.
+func newPeer(uid uint32, gids []uint32) peer {
+	p := peer{uid: uid, user: decimal(uid), groups: sync.OnceValue(func() []string { return groupNames(gids) })}
+	if account, err := user.LookupId(p.user); err == nil {
+		p.user = account.Username
 	}
-	who := caller{principal: "unix:" + name, roles: []api.Role{api.RoleViewer, api.RoleReporter}}
-	if uid == 0 || int(uid) == os.Geteuid() {
-		who.roles = []api.Role{api.RoleAdmin}
+	return p
+}
+
+func groupNames(gids []uint32) []string {
+	var names []string
+	for _, gid := range gids {
+		names = append(names, decimal(gid))
+		if group, err := user.LookupGroupId(decimal(gid)); err == nil {
+			names = append(names, group.Name)
+		}
+	}
+	return names
+}
+
+func decimal(id uint32) string { return strconv.FormatUint(uint64(id), 10) }
+
+func (p peer) caller(socketRoles map[string][]api.Role) caller {
+	who := caller{principal: unixPrefix + p.user, ownRoles: []api.Role{api.RoleViewer, api.RoleReporter}, via: "socket"}
+	if p.uid == 0 || int(p.uid) == os.Geteuid() {
+		who.ownRoles = []api.Role{api.RoleAdmin}
+	}
+	if len(socketRoles) > 0 {
+		for _, group := range p.groups() {
+			who.ownRoles = append(who.ownRoles, socketRoles[group]...)
+		}
 	}
 	return who
 }

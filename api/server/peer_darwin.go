@@ -2,10 +2,10 @@ package server
 
 import "golang.org/x/sys/unix"
 
-func peerUID(fd int) (uint32, error) {
+func peerIDs(fd int) (uid uint32, gids []uint32, err error) {
 	cred, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
-	return cred.Uid, nil
+	return cred.Uid, cred.Groups[:cred.Ngroups], nil
 }

@@ -1,11 +1,55 @@
 package server
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+	"os/user"
+	"strconv"
+	"unsafe"
 
-func peerUID(fd int) (uint32, error) {
+	"golang.org/x/sys/unix"
+)
+
+func peerIDs(fd int) (uid uint32, gids []uint32, err error) {
 	cred, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
-	return cred.Uid, nil
+	gids, err = peerGroups(fd)
+	if errors.Is(err, unix.ENOPROTOOPT) {
+		gids, err = listedGroups(cred.Uid), nil
+	}
+	return cred.Uid, append(gids, cred.Gid), err
+}
+
+// peerGroups reads the supplementary groups, for which x/sys has no call.
+func peerGroups(fd int) ([]uint32, error) {
+	const gidSize = 4
+	for size := uint32(64 * gidSize); ; {
+		gids := make([]uint32, size/gidSize)
+		_, _, errno := unix.Syscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.SOL_SOCKET, unix.SO_PEERGROUPS,
+			uintptr(unsafe.Pointer(&gids[0])), uintptr(unsafe.Pointer(&size)), 0)
+		if errno == 0 {
+			return gids[:size/gidSize], nil
+		}
+		// With ERANGE, size has become what is needed.
+		if errno != unix.ERANGE || int(size/gidSize) <= len(gids) {
+			return nil, errno
+		}
+	}
+}
+
+// listedGroups asks the user database, for a kernel without SO_PEERGROUPS.
+func listedGroups(uid uint32) []uint32 {
+	account, err := user.LookupId(decimal(uid))
+	if err != nil {
+		return nil
+	}
+	ids, _ := account.GroupIds() // Without them, the caller has only its primary group.
+	var gids []uint32
+	for _, id := range ids {
+		if gid, err := strconv.ParseUint(id, 10, 32); err == nil {
+			gids = append(gids, uint32(gid))
+		}
+	}
+	return gids
 }

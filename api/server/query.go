@@ -22,9 +22,13 @@ type param struct {
 }
 
 var (
-	viewParam  = param{"view", func(value string) string { return checkChoice(value, []string{"full", "summary"}) }}
-	afterParam = numberParam("after", 0, math.MaxInt64)
-	limitParam = numberParam("limit", 1, maxLimit)
+	viewParam    = param{"view", func(value string) string { return checkChoice(value, []string{"full", "summary"}) }}
+	afterParam   = numberParam("after", 0, math.MaxInt64)
+	limitParam   = numberParam("limit", 1, maxLimit)
+	tailParam    = numberParam("tail", 1, maxLimit)
+	timeoutParam = numberParam("timeoutSeconds", 1, maxWaitSeconds)
+	runParam     = param{"run", func(value string) string { return checkChoice(value, []string{"true", "false"}) }}
+	nodeParam    = param{"node", func(string) string { return "" }}
 )
 
 func numberParam(name string, least, most uint64) param {

@@ -13,8 +13,11 @@ import (
 	"github.com/muster/muster/api"
 )
 
-// A handler returns an error only if it has written nothing.
-type handler func(http.ResponseWriter, *http.Request) error
+// A handler returns an error only if it has written nothing, or else errCutShort.
+type handler func(http.ResponseWriter, *http.Request, *gate) error
+
+// errCutShort breaks the connection, so that part of a body cannot pass for all of it.
+var errCutShort = errors.New("the response was cut short")
 
 // adapt is the one place where errors become responses.
 func (s *Server) adapt(handle handler) http.Handler {
@@ -23,9 +26,14 @@ func (s *Server) adapt(handle handler) http.Handler {
 		w.Header().Set("X-Request-Id", id)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		err := s.gate.checkOrigin(r)
+		g := s.gate.Load()
+		err := g.checkOrigin(r)
 		if err == nil {
-			err = contain(func() error { return handle(w, r) })
+			err = contain(func() error { return handle(w, r, g) })
+		}
+		if errors.Is(err, errCutShort) {
+			s.log.Warn("response cut short", "requestId", id, "path", r.URL.EscapedPath(), "error", err)
+			panic(http.ErrAbortHandler)
 		}
 		if err != nil {
 			s.writeProblem(w, r, id, err)
@@ -59,15 +67,27 @@ func contain(f func() error) (err error) {
 }
 
 func writeJSON[T any](w http.ResponseWriter, value T) error {
+	return writeStatus(w, http.StatusOK, value)
+}
+
+func writeStatus[T any](w http.ResponseWriter, status int, value T) error {
 	body, err := json.Marshal(value)
 	if err == nil {
-		write(w, http.StatusOK, "application/json", append(body, '\n'))
+		write(w, status, "application/json", append(body, '\n'))
 	}
 	return err
 }
 
 func writeList[T any](w http.ResponseWriter, items []T) error {
 	return writeJSON(w, api.List[T]{Items: orEmpty(items)})
+}
+
+// writeDone answers a request that has no result but its error.
+func writeDone(w http.ResponseWriter, err error) error {
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
 }
 
 func write(w http.ResponseWriter, status int, contentType string, body []byte) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/gorilla/mux"
@@ -12,38 +13,57 @@ import (
 	"github.com/muster/muster/api"
 )
 
-// A route is one method of one path. A GET route also answers HEAD.
+const (
+	get  = http.MethodGet
+	post = http.MethodPost
+	put  = http.MethodPut
+	del  = http.MethodDelete
+
+	pathReconciler = api.PathReconcilers + "/{name}"
+)
+
+// A route is one method of one path. A GET route also answers HEAD. The path's
+// variable, if it has one, names the action's resource.
 type route struct {
 	method, path string
-	needs        permission
+	action       action
 	params       []param
-	handle       func(http.ResponseWriter, request) error
+	handle       endpoint
 }
 
-// request is a request that has passed its route's checks.
-type request struct {
-	*http.Request
-	caller caller
-}
+type endpoint func(http.ResponseWriter, request) error
 
 func (s *Server) routes() []route {
-	const get, post = http.MethodGet, http.MethodPost
-	return []route{
-		{get, api.PathFleet, readFleet, []param{viewParam}, s.getFleet},
-		{get, api.PathFleet + "/{name}", readFleet, nil, s.getEntry},
-		{get, api.PathReconcilers, readFleet, nil, s.getLocal},
-		{post, api.PathReconcilers + "/{name}/report", reportFleet, nil, s.postReport},
-		{get, api.PathNodes, readFleet, nil, s.getNodes},
-		{http.MethodDelete, api.PathNodes + "/{id}", operateFleet, nil, s.deleteNode},
-		{get, api.PathWatch, readFleet, nil, s.watch},
-		{get, api.PathEstate, readEstate, nil, bounded(s.getEstate)},
-		{get, api.PathEstateDrift, readEstate, nil, bounded(s.getDrift)},
-		{post, api.PathEstateReconcile, reconcileEstate, nil, bounded(s.postReconcile)},
-		{get, api.PathAudit, readAudit, []param{afterParam, limitParam}, bounded(s.getAudit)},
-		{get, "/healthz", public, nil, getHealth},
-		{get, "/readyz", public, nil, s.getReady},
-		{get, "/openapi.yaml", public, nil, getOpenAPI},
+	return slices.Concat(
+		[]route{
+			{get, api.PathFleet, readFleet, []param{viewParam}, s.getFleet},
+			{get, api.PathFleet + "/{name}", readFleet, nil, s.getEntry},
+			{get, api.PathReconcilers, readFleet, nil, s.getLocal},
+			{post, pathReconciler + "/report", reportPass, nil, s.postReport},
+			{get, api.PathNodes, readFleet, nil, s.getNodes},
+			{del, api.PathNodes + "/{id}", forgetNode, nil, s.deleteNode},
+			{get, api.PathWatch, readFleet, nil, s.watch},
+			{get, api.PathEstate, readEstate, nil, bounded(s.getEstate)},
+			{get, api.PathEstateDrift, readEstate, nil, bounded(s.getDrift)},
+			{post, api.PathEstateReconcile, reconcileEstate, nil, bounded(s.postReconcile)},
+			{get, api.PathAudit, readLedger, []param{afterParam, limitParam, tailParam}, bounded(s.getAudit)},
+			{post, api.PathPolicyValidate, validatePolicy, nil, postPolicy},
+			{get, "/healthz", public, nil, getHealth},
+			{get, "/readyz", public, nil, s.getReady},
+			{get, "/openapi.yaml", public, nil, getOpenAPI},
+		},
+		servedIf(s.metrics != nil, []route{{get, api.PathMetrics, readFleet, nil, s.getMetrics}}),
+		servedIf(s.triage != nil, s.triageRoutes()),
+		servedIf(s.objects != nil, s.objectRoutes()),
+		servedIf(s.minted != nil, s.tokenRoutes()),
+	)
+}
+
+func servedIf(wired bool, routes []route) []route {
+	if !wired {
+		return nil
 	}
+	return routes
 }
 
 func (s *Server) router() *mux.Router {
@@ -52,47 +72,28 @@ func (s *Server) router() *mux.Router {
 	router := mux.NewRouter().SkipClean(true).UseEncodedPath()
 	for _, rt := range s.routes() {
 		methods := []string{rt.method}
-		if rt.method == http.MethodGet {
+		if rt.method == get {
 			methods = append(methods, http.MethodHead)
 		}
-		router.Path(rt.path).Methods(methods...).Handler(s.adapt(s.guard(rt)))
+		router.Path(rt.path).Methods(methods...).Handler(s.adapt(guard(rt)))
 	}
 	router.NotFoundHandler = s.adapt(unmatched(router))
 	router.MethodNotAllowedHandler = router.NotFoundHandler
 	return router
 }
 
-// guard puts a route's access and query checks before its handler.
-func (s *Server) guard(rt route) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		if rt.needs.public {
-			return rt.handle(w, request{Request: r})
-		}
-		who, err := s.gate.identify(r)
-		if err != nil {
-			return err
-		}
-		if err := authorize(who, rt.needs); err != nil {
-			return err
-		}
-		if err := checkQuery(r.URL.RawQuery, rt.params); err != nil {
-			return err
-		}
-		return rt.handle(w, request{r, who})
-	}
-}
-
 // bounded gives a handler that waits on the control plane a deadline.
-func bounded(handle func(http.ResponseWriter, request) error) func(http.ResponseWriter, request) error {
+func bounded(handle endpoint) endpoint {
 	return func(w http.ResponseWriter, r request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
 		defer cancel()
-		return handle(w, request{r.WithContext(ctx), r.caller})
+		r.Request = r.WithContext(ctx)
+		return handle(w, r)
 	}
 }
 
 func unmatched(router *mux.Router) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request, _ *gate) error {
 		allowed := strings.Join(allowedMethods(router, *r), ", ")
 		if allowed == "" {
 			return api.NewProblem(api.CodeNotFound, "there is no such route; /openapi.yaml lists them")
@@ -104,7 +105,7 @@ func unmatched(router *mux.Router) handler {
 
 func allowedMethods(router *mux.Router, r http.Request) []string {
 	var allowed []string
-	for _, r.Method = range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodDelete} {
+	for _, r.Method = range []string{get, http.MethodHead, post, put, del} {
 		var match mux.RouteMatch
 		if router.Match(&r, &match) && match.MatchErr == nil {
 			allowed = append(allowed, r.Method)

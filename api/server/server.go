@@ -6,7 +6,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
+
+	"github.com/muster/muster/api"
 )
 
 const (
@@ -21,13 +24,21 @@ const (
 
 // Server serves the API on any number of listeners.
 type Server struct {
-	fleet  Fleet
-	estate Estate
-	log    *slog.Logger
-	gate   gate
-	hub    *hub
-	conns  *connections
-	http   *http.Server
+	fleet   Fleet
+	estate  Estate
+	triage  Triage
+	objects Objects
+	minted  Minted
+	metrics http.Handler
+	grants  func(principal string) []api.Grant
+	log     *slog.Logger
+	now     func() time.Time
+
+	gate    atomic.Pointer[gate]
+	waiters chan struct{}
+	hub     *hub
+	conns   *connections
+	http    *http.Server
 }
 
 // New returns a server. It starts nothing until Serve.
@@ -38,14 +49,15 @@ func New(options Options) *Server {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	s := &Server{
-		fleet:  options.Fleet,
-		estate: options.Estate,
-		log:    options.Logger,
-		gate:   newGate(options.Enforce, options.Tokens),
-		hub:    newHub(options),
-		conns:  newConnections(),
+	if options.Grants == nil {
+		options.Grants = func(string) []api.Grant { return nil }
 	}
+	s := &Server{
+		fleet: options.Fleet, estate: options.Estate, triage: options.Triage, objects: options.Objects,
+		minted: options.Minted, metrics: options.Metrics, grants: options.Grants, log: options.Logger, now: options.Now,
+		waiters: make(chan struct{}, maxWaiters), hub: newHub(options), conns: newConnections(),
+	}
+	s.SetAccess(Access{options.Enforce, options.Tokens, options.SocketRoles, options.Policy})
 	s.http = &http.Server{
 		Handler:           s.router(),
 		ReadHeaderTimeout: headerTimeout,
@@ -60,7 +72,11 @@ func New(options Options) *Server {
 	return s
 }
 
-// Serve answers on a TCP or Unix listener, and closes it on return. After
+// SetAccess replaces all of the access settings at once. Open streams and waits
+// are held to the new ones within a second or two.
+func (s *Server) SetAccess(access Access) { s.gate.Store(s.newGate(access)) }
+
+// Serve answers on a TCP, TLS or Unix listener, and closes it on return. After
 // Shutdown it returns nil.
 func (s *Server) Serve(listener net.Listener) error {
 	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -69,8 +85,8 @@ func (s *Server) Serve(listener net.Listener) error {
 	return nil
 }
 
-// Shutdown closes the listeners, ends the watch streams and waits for other
-// requests. If ctx ends first, it cuts them off and returns ctx's error.
+// Shutdown closes the listeners, ends the streams and waits, and lets other
+// requests finish. If ctx ends first, it cuts them off and returns ctx's error.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.hub.stop()
 	s.conns.closeUnused()

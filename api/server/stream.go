@@ -34,16 +34,23 @@ func (s *Server) watch(w http.ResponseWriter, r request) error {
 	defer out.end()
 	defer context.AfterFunc(s.hub.life, func() { out.end(); cancel() })()
 
-	mayReadEstate := authorize(r.caller, readEstate) == nil
+	mayReadEstate := r.may(readEstate, "")
 	// The first, empty event only sends the headers.
 	for sent, due := (&frame{number: before}), event(nil); out.send(due); {
 		latest := s.hub.next(ctx, sent.number)
-		if latest == nil {
+		if latest == nil || (latest.beat != sent.beat && !s.mayStillWatch(r, mayReadEstate)) {
 			break
 		}
 		sent, due = latest, latest.since(sent, mayReadEstate)
 	}
 	return nil
+}
+
+// mayStillWatch is false after any change in what the caller may see, since a
+// stream cannot take back the estate's details, or send those it has skipped.
+func (s *Server) mayStillWatch(r request, mayReadEstate bool) bool {
+	r, err := s.readmit(r)
+	return err == nil && r.may(readEstate, "") == mayReadEstate
 }
 
 // A stream writes events to one client, and gives up on one that stalls.

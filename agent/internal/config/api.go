@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/tls"
 	"net/netip"
 	"strings"
 	"unicode"
@@ -8,6 +9,7 @@ import (
 	"github.com/muster/muster/agent/internal/secret"
 	"github.com/muster/muster/agent/internal/yamlfile"
 	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/server"
 )
 
 // API says where the HTTP API listens.
@@ -17,12 +19,27 @@ type API struct {
 	// Socket is empty when not set, because its default is chosen at start.
 	Socket      string
 	SocketGroup string
+	// Certificate is set if Listen speaks TLS.
+	Certificate *tls.Certificate
 }
 
 // Auth says who may call the API.
 type Auth struct {
 	Enforce bool
 	Tokens  []Token
+	// SocketRoles is keyed by the name or number of a Unix group.
+	SocketRoles map[string][]api.Role
+	// Policy is nil without a policy file.
+	Policy *server.Policy
+}
+
+// Access returns the settings as the server takes them.
+func (a Auth) Access() server.Access {
+	access := server.Access{Enforce: a.Enforce, SocketRoles: a.SocketRoles, Policy: a.Policy}
+	for _, t := range a.Tokens {
+		access.Tokens = append(access.Tokens, server.Token{Principal: t.Principal, Secret: t.Token, Roles: t.Roles, Scopes: t.Scopes})
+	}
+	return access
 }
 
 // Token is a configured bearer token.
@@ -41,11 +58,12 @@ const (
 )
 
 func (r *reader) api(v yamlfile.Value, bind netip.AddrPort) API {
-	m := v.Mapping("listen", "socket", "socketGroup")
+	m := v.Mapping("listen", "socket", "socketGroup", "tls")
 	a := API{
 		Listen:      r.listen(m.Get("listen"), bind),
 		Socket:      r.path(m.Get("socket")),
 		SocketGroup: m.Get("socketGroup").Text(),
+		Certificate: r.certificate(m.Get("tls")),
 	}
 	if len(a.Socket) > maxSocketPath {
 		m.Get("socket").Fail("the full path has %d bytes, and a socket's can have %d; choose a shorter one", len(a.Socket), maxSocketPath)
@@ -77,8 +95,8 @@ func clashes(listen, bind netip.AddrPort) bool {
 }
 
 func (r *reader) auth(v yamlfile.Value, listen string) Auth {
-	m := v.Mapping("enforce", "tokens")
-	a := Auth{Enforce: m.Get("enforce").Bool(true)}
+	m := v.Mapping("enforce", "tokens", "socketRoles", "policyFile")
+	a := Auth{Enforce: m.Get("enforce").Bool(true), SocketRoles: socketRoles(m.Get("socketRoles")), Policy: r.policy(m.Get("policyFile"))}
 	if !a.Enforce && listen != "" && !r.isLoopback(listen) {
 		m.Get("enforce").Fail("false would open %s to anyone; set it to true, or set api.listen to a loopback address", listen)
 	}
@@ -103,8 +121,11 @@ func (r *reader) token(v yamlfile.Value) Token {
 		Roles:     choices(m.Get("roles"), api.Roles()),
 		Scopes:    choices(m.Get("scopes"), api.Scopes()),
 	}
-	if len(t.Roles)+len(t.Scopes) == 0 {
-		m.Get("roles").Fail("a token needs roles or scopes, such as roles: [viewer]")
+	switch {
+	case m.Get("scopes").IsSet() && len(t.Scopes) == 0:
+		m.Get("scopes").Fail("is empty, which would not limit the token at all; list its scopes, or remove the key")
+	case m.Get("roles").IsSet() && len(t.Roles)+len(t.Scopes) == 0:
+		m.Get("roles").Fail("a token needs roles or scopes, such as roles: [viewer]; leave both out to rely on its principal's grants")
 	}
 	return t
 }
@@ -118,6 +139,8 @@ func principal(v yamlfile.Value) string {
 		v.Fail("must be one line of at most %d bytes", maxPrincipal)
 	case text == api.PrincipalReconciler:
 		v.Fail("%s is the estate's own name on the ledger; choose another", text)
+	case strings.HasPrefix(strings.ToLower(text), "unix:"):
+		v.Fail(`names that start with "unix:" are for users of the socket; choose another`)
 	}
 	return text
 }

@@ -161,7 +161,7 @@ func TestLoadReadsEveryKey(t *testing.T) {
 			Join:   []string{"n2.example:7781", "192.0.2.3:9000", "[2001:db8::4]:7781"},
 			Voters: []string{"n1", "n2", "n3"}, Keys: [][]byte{keyA, keyB}, LockTTL: 5 * time.Second,
 		},
-		Auth:   Auth{true, []Token{{"ci", planted, []api.Role{api.RoleAdmin}, []api.Scope{api.ScopeEstateRead}}}},
+		Auth:   Auth{Enforce: true, Tokens: []Token{{"ci", planted, []api.Role{api.RoleAdmin}, []api.Scope{api.ScopeEstateRead}}}},
 		Estate: dir + "/estate.yaml",
 		Reconcilers: []Reconciler{{
 			Name: "certs", Kind: api.KindPack, Interval: 30 * time.Second, Timeout: 20 * time.Second,

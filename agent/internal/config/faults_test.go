@@ -17,7 +17,7 @@ func TestEachFaultSaysWhatToChange(t *testing.T) {
 		{"dataDir: ${HOME}/x", "dataDir: references are not expanded here"},
 		{"profile: single", `profile: "single" is not known; use one of cluster, single-node`},
 		{"freshnessFloor: 500ms", "freshnessFloor: must be at least 1s"},
-		{"api: {tls: {certFile: a}}", "api.tls: unknown key"},
+		{"api: {ssl: {certFile: a}}", "api.ssl: unknown key"},
 		{"api: {listen: 7780}", "api.listen: must be an IP address or host name and a port, such as 127.0.0.1:7780"},
 		{"api: {listen: 'http://localhost:7780'}", "api.listen: must be an IP address"},
 		{"api: {listen: 'localhost:70000'}", "api.listen: the port must be a number"},

@@ -1,0 +1,47 @@
+// What each role and scope may do. A site's policy file is added to these.
+
+permit (principal in Role::"admin", action, resource);
+
+permit (principal, action == Action::"observability:ReadSubstrate", resource)
+unless { principal.roles.isEmpty() };
+
+permit (principal in Role::"reporter", action == Action::"observability:ReportPass", resource);
+
+permit (
+  principal in Role::"operator",
+  action in [
+    Action::"observability:ReadPasses",
+    Action::"observability:ReportPass",
+    Action::"observability:RunReconciler",
+    Action::"observability:PauseReconciler",
+    Action::"observability:ResumeReconciler",
+    Action::"observability:ForgetNode"
+  ],
+  resource
+);
+
+permit (
+  principal in Role::"auditor",
+  action in [
+    Action::"observability:ReadPasses",
+    Action::"estate:ReadEstate",
+    Action::"estate:ListMarketplaces",
+    Action::"estate:ListWebhooks",
+    Action::"audit:ReadLedger",
+    Action::"audit:ListSinks",
+    Action::"access:ListGrants",
+    Action::"access:ListTokens"
+  ],
+  resource
+);
+
+permit (principal in Role::"approver", action == Action::"estate:SyncMarketplace", resource)
+when { principal.approves.contains(resource) };
+
+// A token with only scopes reaches those.
+permit (principal, action, resource)
+when { principal.roles.isEmpty() && principal.scopes.contains(context.scope) };
+
+// Nothing takes a token beyond its scopes, not even a site's permit.
+forbid (principal, action, resource)
+unless { principal.scopes.isEmpty() || principal.scopes.contains(context.scope) };

@@ -1,0 +1,132 @@
+package server
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/muster/muster/api"
+)
+
+const maxBatch = 10_000
+
+func (s *Server) objectRoutes() []route {
+	return []route{
+		{get, api.PathMarketplaces, listMarketplaces, nil, listing(s.objects, Objects.Marketplaces)},
+		{post, api.PathMarketplaces, createMarketplace, nil, bounded(s.postMarketplace)},
+		{del, api.PathMarketplaces + "/{name}", deleteMarketplace, nil, s.deleting(api.ObjectMarketplace)},
+		{post, api.PathMarketplaces + "/{name}/sync", syncMarketplace, nil, bounded(s.postSync)},
+		{get, api.PathGrants, listGrants, nil, listing(s.objects, Objects.Grants)},
+		{post, api.PathGrants, createGrant, nil, bounded(s.postGrant)},
+		// A grant's name has slashes, which may come escaped or plain.
+		{del, api.PathGrants + "/{name:.+}", deleteGrant, nil, s.deleting(api.ObjectGrant)},
+		{get, api.PathWebhooks, listWebhooks, nil, listing(s.objects, Objects.Webhooks)},
+		{post, api.PathWebhooks, createWebhook, nil, bounded(s.postWebhook)},
+		{del, api.PathWebhooks + "/{name}", deleteWebhook, nil, s.deleting(api.ObjectWebhook)},
+		{get, api.PathAuditSinks, listSinks, nil, listing(s.objects, Objects.AuditSinks)},
+		{post, api.PathAuditSinks, createSink, nil, bounded(s.postSink)},
+		{del, api.PathAuditSinks + "/{name}", deleteSink, nil, s.deleting(api.ObjectAuditSink)},
+		{put, api.PathAuditSinks + "/{name}/cursor", resetCursor, nil, bounded(s.putCursor)},
+		{get, api.PathDeliveries, readEstate, nil, listing(s.objects, Objects.Deliveries)},
+		{get, api.PathAuditExport, readLedger, []param{afterParam}, s.exportAudit},
+	}
+}
+
+func listing[B, T any](backend B, list func(B, context.Context) ([]T, error)) endpoint {
+	return bounded(func(w http.ResponseWriter, r request) error {
+		items, err := list(backend, r.Context())
+		if err != nil {
+			return err
+		}
+		return writeList(w, items)
+	})
+}
+
+func (s *Server) deleting(kind api.ObjectKind) endpoint {
+	return bounded(func(w http.ResponseWriter, r request) error {
+		return writeDone(w, s.objects.Delete(r.Context(), r.caller.principal, kind, r.pathValue("name")))
+	})
+}
+
+// create leaves the rules for an object's values to Objects, which has the same
+// ones for the declaration.
+func create[T any](w http.ResponseWriter, r request, store func(context.Context, string, T) (T, error), object T) error {
+	stored, err := store(r.Context(), r.caller.principal, object)
+	if err != nil {
+		return err
+	}
+	return writeStatus(w, http.StatusCreated, stored)
+}
+
+func (s *Server) postMarketplace(w http.ResponseWriter, r request) error {
+	var m api.Marketplace
+	err := readObject(w, r, "marketplace", []field{
+		{name: "name", set: setText(&m.Name), ifAbsent: required},
+		{name: "url", set: setText(&m.URL), ifAbsent: required},
+		{name: "syncMode", set: setText(&m.SyncMode)},
+	})
+	if err != nil {
+		return err
+	}
+	return create(w, r, s.objects.CreateMarketplace, m)
+}
+
+func (s *Server) postGrant(w http.ResponseWriter, r request) error {
+	var g api.Grant
+	err := readObject(w, r, "grant", []field{
+		{name: "principal", set: setLine(&g.Principal, false), ifAbsent: required},
+		{name: "role", set: setChoice(&g.Role, api.Roles()), ifAbsent: "is required: " + oneOf(api.Roles())},
+		{name: "marketplace", set: setLine(&g.Marketplace, true)},
+	})
+	if err != nil {
+		return err
+	}
+	if err := r.policy.checkGrant(r.caller, g); err != nil {
+		return err
+	}
+	return create(w, r, s.objects.CreateGrant, g)
+}
+
+func (s *Server) postWebhook(w http.ResponseWriter, r request) error {
+	var hook api.Webhook
+	err := readObject(w, r, "webhook", []field{
+		{name: "name", set: setText(&hook.Name), ifAbsent: required},
+		{name: "url", set: setText(&hook.URL), ifAbsent: required},
+		{name: "secret", set: setText(&hook.Secret), ifAbsent: required},
+		{name: "events", set: setValue(&hook.Events, "must be a list of strings")},
+	})
+	if err != nil {
+		return err
+	}
+	return create(w, r, s.objects.CreateWebhook, hook)
+}
+
+func (s *Server) postSink(w http.ResponseWriter, r request) error {
+	var sink api.AuditSink
+	err := readObject(w, r, "audit sink", []field{
+		{name: "name", set: setText(&sink.Name), ifAbsent: required},
+		{name: "url", set: setText(&sink.URL), ifAbsent: required},
+		{name: "secret", set: setText(&sink.Secret), ifAbsent: required},
+		{name: "batchSize", set: setWhole(&sink.BatchSize, 1, maxBatch)},
+		{name: "after", set: setWhole(&sink.After, 0, maxID)},
+	})
+	if err != nil {
+		return err
+	}
+	return create(w, r, s.objects.CreateAuditSink, sink)
+}
+
+func (s *Server) postSync(w http.ResponseWriter, r request) error {
+	marketplace, err := s.objects.Sync(r.Context(), r.caller.principal, r.pathValue("name"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, marketplace)
+}
+
+func (s *Server) putCursor(w http.ResponseWriter, r request) error {
+	var after uint64
+	if err := readObject(w, r, "cursor", []field{{name: "after", set: setWhole(&after, 0, maxID), ifAbsent: required}}); err != nil {
+		return err
+	}
+	return writeDone(w, s.objects.ResetCursor(r.Context(), r.caller.principal, r.pathValue("name"), after))
+}
