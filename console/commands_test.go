@@ -23,6 +23,7 @@ type shell struct {
 	agent   *agenttest.Agent
 	env     map[string]string
 	sockets []string
+	stdin   string
 }
 
 func newShell(t *testing.T, view client.View) *shell {
@@ -36,7 +37,7 @@ func newShell(t *testing.T, view client.View) *shell {
 func (s *shell) run(args string, code int, texts ...string) string {
 	s.Helper()
 	var out strings.Builder
-	a := app{stdout: &out, stderr: &out, getenv: func(name string) string { return s.env[name] }, sockets: s.sockets}
+	a := app{stdin: strings.NewReader(s.stdin), stdout: &out, stderr: &out, getenv: func(name string) string { return s.env[name] }, sockets: s.sockets}
 	if got := a.run(s.Context(), strings.Fields(args)); got != code {
 		s.Errorf("muster %s: exit %d, want %d:\n%s", args, got, code, &out)
 	}
@@ -188,7 +189,14 @@ func TestMistakesSayWhatToChange(t *testing.T) {
 	s.run("forget", 1, "usage: muster forget NODE")
 	s.run("estate reconcil", 1, "did you mean reconcile?")
 	s.run("status --addr 127.0.0.1", 3, "must look like http://HOST:PORT")
-	s.run("status --addr "+s.env["MUSTER_ADDR"]+","+s.env["MUSTER_ADDR"], 3, "give one address")
+	s.run("status --addr "+s.env["MUSTER_ADDR"]+",127.0.0.1:7780", 3, `"127.0.0.1:7780" must look like`)
+	s.run("pause certs --for 2", 1, "a number and a unit")
+	s.run("pause certs --for -1h", 1, "more than 0s")
+	s.run("report backup", 1, "needs --health")
+	s.run("wrap backup true", 1, "usage: muster wrap NAME -- COMMAND...")
+	s.run("estate sink reset-cursor siem", 1, "needs --after")
+	s.run("estate webhook create ci --url http://127.0.0.1", 1, "standard input is empty")
+	s.run("ledger --limit 0", 1, "at least 1")
 	s.run("status --token-file "+filepath.Join(t.TempDir(), "absent"), 3, "--token-file", "no such file")
 	if got := s.agent.Requests(); len(got) > 0 {
 		t.Errorf("a mistake still made requests: %v", got)

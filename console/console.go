@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,7 @@ const exitError = 1
 // Main runs muster with this process's arguments and returns its exit code.
 func Main() int {
 	a := app{
+		stdin:    os.Stdin,
 		stdout:   os.Stdout,
 		stderr:   os.Stderr,
 		getenv:   os.Getenv,
@@ -40,15 +42,19 @@ func Main() int {
 
 // app is one run of muster.
 type app struct {
+	stdin          io.Reader
 	stdout, stderr io.Writer
 	getenv         func(string) string
 	// terminal is set when stdout can show the console.
 	terminal bool
 	sockets  []string
 
-	addr, tokenFile string
-	json            bool
-	exit            int
+	addr, tokenFile, caFile, noticeFile string
+	readOnly                            bool
+	// guest is set while the arguments are those of a read-only SSH login's user.
+	guest bool
+	json  bool
+	exit  int
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
@@ -107,47 +113,77 @@ func unknownCommand(parent *cobra.Command, name string) error {
 }
 
 func (a *app) rootCommand() *cobra.Command {
-	var noticeFile string
 	root := &cobra.Command{
 		Use:   "muster",
 		Short: "See whether a fleet's background work is really happening",
 		Long: "Muster shows whether a fleet's background work is really happening, on which\n" +
 			"node, and what has drifted. With no command it opens the console or, when its\n" +
 			"output is not a terminal, prints the status.",
-		Version:       version,
-		Args:          takes(0, 0),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if !a.terminal {
-				return a.calling(a.status)(cmd, args)
-			}
-			return a.console(cmd.Context(), noticeFile)
-		},
+		Version:           version,
+		Args:              takes(0, 0),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.refuseChanges,
+		RunE:              a.noCommand,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError{err, cmd} })
-	root.PersistentFlags().StringVar(&a.addr, "addr", "",
-		"the agent's `URL`: http://, https:// or unix:// (default $MUSTER_ADDR, or the local socket)")
-	root.PersistentFlags().StringVar(&a.tokenFile, "token-file", "", "a `FILE` with a bearer token (default $MUSTER_TOKEN)")
-	root.Flags().StringVar(&noticeFile, "notice-file", "", "show the first three lines of `FILE` on every screen")
-	root.AddCommand(a.statusCommand(), a.nodesCommand(), a.forgetCommand(), a.estateCommand())
+	a.addGlobalFlags(root)
+	root.AddCommand(a.readCommands()...)
+	root.AddCommand(a.runCommand(), a.pauseCommand(), a.resumeCommand(), a.waitCommand(),
+		a.wrapCommand(), a.reportCommand(), a.tokenCommand(), a.ledgerCommand())
+	below(root, "estate").AddCommand(a.marketplaceCommand(), a.grantCommand(), a.webhookCommand(),
+		a.sinkCommand(), a.deliveriesCommand())
+	changes(below(root, "forget"))
+	changes(below(below(root, "estate"), "reconcile"))
+	a.addCompletions(root)
 	return root
 }
 
-func (a *app) console(ctx context.Context, noticeFile string) error {
+func below(parent *cobra.Command, name string) *cobra.Command {
+	commands := parent.Commands()
+	return commands[slices.IndexFunc(commands, func(c *cobra.Command) bool { return c.Name() == name })]
+}
+
+func (a *app) addGlobalFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.Var(hostsFlag{&a.addr, &a.guest}, "addr",
+		"the agent's `URL`: http://, https:// or unix://; several, with commas, for failover (default $MUSTER_ADDR, or the local socket)")
+	flags.Var(hostsFlag{&a.tokenFile, &a.guest}, "token-file", "a `FILE` with a bearer token (default $MUSTER_TOKEN)")
+	flags.Var(hostsFlag{&a.caFile, &a.guest}, "ca-file", "a PEM `FILE` with the CA to trust for https:// (default $MUSTER_CA_FILE)")
+	flags.BoolFunc("read-only", "refuse every command and key that changes something", a.setReadOnly)
+	root.Flags().Var(hostsFlag{&a.noticeFile, &a.guest}, "notice-file", "show the first three lines of `FILE` on every screen")
+}
+
+func (a *app) noCommand(cmd *cobra.Command, args []string) error {
+	if words := a.guestWords(); len(words) > 0 {
+		a.guest = true
+		a.exit = a.run(cmd.Context(), words)
+		return nil
+	}
+	if !a.terminal {
+		return a.calling(a.status)(cmd, args)
+	}
+	return a.console(cmd.Context())
+}
+
+func (a *app) console(ctx context.Context) error {
 	agent, err := a.agent()
 	if err != nil {
 		return err
 	}
-	return tui.Run(ctx, a.stdout, tui.Options{Agent: agent, Palette: a.palette(), NoticeFile: noticeFile})
+	return tui.Run(ctx, a.stdout, tui.Options{Agent: agent, Palette: a.palette(), NoticeFile: a.noticeFile, ReadOnly: a.readOnly})
 }
+
+func (a *app) address() string { return strings.TrimSpace(cmp.Or(a.addr, a.getenv("MUSTER_ADDR"))) }
 
 func (a *app) agent() (connect.Agent, error) {
 	token, err := connect.Token(a.tokenFile, a.getenv("MUSTER_TOKEN"))
 	if err != nil {
 		return connect.Agent{}, err
 	}
-	addr := strings.TrimSpace(cmp.Or(a.addr, a.getenv("MUSTER_ADDR")))
-	agent := connect.Agent{Addr: addr, Sockets: a.sockets, Token: token}
-	return agent, agent.Check()
+	authorities, err := connect.Authorities(cmp.Or(a.caFile, a.getenv("MUSTER_CA_FILE")))
+	if err != nil {
+		return connect.Agent{}, err
+	}
+	return connect.Agent{Addr: a.address(), Sockets: a.sockets, Token: token, RootCAs: authorities, ReadOnly: a.readOnly}.Prepare()
 }

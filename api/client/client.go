@@ -3,108 +3,87 @@
 package client
 
 import (
-	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
 	"reflect"
-	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/muster/muster/api"
 )
 
 const (
-	dialTimeout = 5 * time.Second
 	maxResponse = 256 << 20
 	maxProblem  = 1 << 20
 )
 
+// ErrNotSent matches the error of a request that cannot have reached an agent,
+// and so is safe to make again.
+var ErrNotSent = errors.New("the request was not sent")
+
+var errReadOnly = errors.New("this client is read-only, and changes nothing")
+
 // Options says which agent to call, and as whom.
 type Options struct {
-	// Addr is an http://, https:// or unix:// address.
+	// Addr is an http://, https:// or unix:// address, or several of one fleet
+	// with commas between them. A call moves on to the next after no answer or a
+	// 503, but a change that may have taken effect is never sent again.
 	Addr string
 	// Token is a bearer token. The socket needs none.
 	Token string
+	// RootCAs, if set, is trusted in place of the system's authorities.
+	RootCAs *x509.CertPool
+	// ReadOnly refuses every call that is not a read, without sending it.
+	ReadOnly bool
 }
 
-// Client calls one agent. It is safe for concurrent use.
+// Client calls a fleet through one agent at a time. It is safe for concurrent use.
 type Client struct {
-	options Options
-	base    string
-	http    *http.Client
+	endpoints []*endpoint
+	readOnly  bool
+	// serving is the endpoint that answered last, which is asked first.
+	serving atomic.Pointer[endpoint]
 }
 
-// New checks the address and returns a client. It makes no connection.
+// New checks the addresses and returns a client. It makes no connection.
 func New(options Options) (*Client, error) {
-	dialer := &net.Dialer{Timeout: dialTimeout}
-	transport := &http.Transport{DialContext: dialer.DialContext, IdleConnTimeout: 30 * time.Second}
-	c := &Client{options: options, http: &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-	if path, ok := strings.CutPrefix(options.Addr, "unix://"); ok && path != "" {
-		c.base = "http://localhost"
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "unix", path)
+	c := &Client{readOnly: options.ReadOnly}
+	for _, addr := range splitAddrs(options.Addr) {
+		e, err := newEndpoint(addr, options)
+		if err != nil {
+			return nil, err
 		}
-		return c, nil
+		c.endpoints = append(c.endpoints, e)
 	}
-	u, err := url.Parse(options.Addr)
-	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return nil, fmt.Errorf("address %q must look like http://HOST:PORT, https://HOST:PORT or unix:///PATH", options.Addr)
-	}
-	c.base = strings.TrimRight(options.Addr, "/")
+	c.serving.Store(c.endpoints[0])
 	return c, nil
 }
 
-// Addr returns the address that the client calls.
-func (c *Client) Addr() string { return c.options.Addr }
+// Addr returns the address that answered last or, before any has, the first.
+func (c *Client) Addr() string { return c.serving.Load().addr }
 
-// Close drops the client's idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
-
-// send returns the body of a response with the wanted status, for the caller to close.
-func (c *Client) send(ctx context.Context, method, path string, body []byte, want int) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
+// Close drops the client's idle connections. The client can still be used.
+func (c *Client) Close() {
+	for _, e := range c.endpoints {
+		e.http.CloseIdleConnections()
 	}
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
-	}
-	if c.options.Token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.options.Token)
-	}
-	resp, err := c.http.Do(req)
-	if err != nil {
-		if wrapper, ok := errors.AsType[*url.Error](err); ok {
-			err = wrapper.Err
-		}
-		return nil, fmt.Errorf("no answer from %s: %w", c.options.Addr, err)
-	}
-	if resp.StatusCode != want {
-		defer resp.Body.Close()
-		return nil, problemOf(resp)
-	}
-	return resp.Body, nil
 }
 
-func problemOf(resp *http.Response) *api.Problem {
-	var p api.Problem
-	if json.NewDecoder(io.LimitReader(resp.Body, maxProblem)).Decode(&p) != nil || p.Code == "" {
-		return &api.Problem{
-			Status: resp.StatusCode,
-			Title:  http.StatusText(resp.StatusCode),
-			Detail: "the answer did not come from a Muster agent; check the address",
-		}
+// send returns the body of a response with the wanted status, for the caller to close.
+func (c *Client) send(ctx context.Context, method, path string, body []byte, want int) (answer io.ReadCloser, err error) {
+	writes := method != http.MethodGet
+	if writes && c.readOnly {
+		return nil, errReadOnly
 	}
-	return &p
+	err = c.failOver(ctx, writes, func(e *endpoint) (moveOn bool, err error) {
+		answer, err = e.send(ctx, method, path, body, want)
+		return anotherMayServe(err, writes), err
+	})
+	return answer, err
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string) (T, error) {
@@ -137,11 +116,11 @@ func exchange[T any](ctx context.Context, c *Client, method, path string, reques
 	}
 	defer body.Close()
 	if err := json.NewDecoder(io.LimitReader(body, maxResponse)).Decode(&out); err != nil {
-		return out, fmt.Errorf("reading the answer from %s: %w", c.options.Addr, err)
+		return out, fmt.Errorf("reading the answer from %s: %w", c.Addr(), err)
 	}
 	if reflect.ValueOf(&out).Elem().IsZero() {
 		// No reconcilers or no drift reads as all well, so some other server's JSON must not.
-		return out, fmt.Errorf("the answer from %s has none of the expected fields; check that it is a Muster agent", c.options.Addr)
+		return out, fmt.Errorf("the answer from %s has none of the expected fields; check that it is a Muster agent", c.Addr())
 	}
 	return out, nil
 }

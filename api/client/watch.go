@@ -42,20 +42,51 @@ type View struct {
 
 // Watch follows the watch stream and calls each after every event, heartbeats
 // included. It returns when ctx ends or the stream does, always with an error.
+//
+// With several addresses it follows the first agent that can speak for the
+// fleet, and ends when that one no longer can. If none can, each is still shown
+// one view that says why.
 func (c *Client) Watch(ctx context.Context, each func(View)) error {
+	var unavailable *View
+	err := c.failOver(ctx, false, func(e *endpoint) (moveOn bool, err error) {
+		served := false
+		err = e.watch(ctx, func(view View) error {
+			if view.Unavailable != "" && len(c.endpoints) > 1 {
+				unavailable = &view
+				return api.NewProblem(api.CodeFleetUnavailable, view.Unavailable)
+			}
+			served, unavailable = true, nil
+			c.serving.Store(e)
+			each(view)
+			return nil
+		})
+		return !served && anotherMayServe(err, false), err
+	})
+	if unavailable != nil {
+		each(*unavailable)
+	}
+	return err
+}
+
+// watch ends early with the first error that each returns.
+func (e *endpoint) watch(ctx context.Context, each func(View) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(silenceLimit, func() {
-		cancel(fmt.Errorf("%s has been silent for %s", c.options.Addr, silenceLimit))
+		cancel(fmt.Errorf("%s has been silent for %s", e.addr, silenceLimit))
 	})
 	defer silence.Stop()
 
-	body, err := c.send(ctx, http.MethodGet, api.PathWatch, nil, http.StatusOK)
+	body, err := e.send(ctx, http.MethodGet, api.PathWatch, nil, http.StatusOK)
 	if err == nil {
 		defer body.Close()
 		silence.Reset(silenceLimit)
-		err = follow(lively{body, silence}, each)
-		err = fmt.Errorf("lost the stream from %s: %w", c.options.Addr, err)
+		err = follow(lively{body, silence}, func(view View) {
+			if err := each(view); err != nil {
+				cancel(err)
+			}
+		})
+		err = fmt.Errorf("lost the stream from %s: %w", e.addr, err)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

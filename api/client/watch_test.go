@@ -76,7 +76,7 @@ func TestWatchGivesUpOnSilenceButNotOnASlowEvent(t *testing.T) {
 				}
 			}()
 			c := connect(t, "http://localhost", "")
-			c.http.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
+			c.endpoints[0].http.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
 			start, events := time.Now(), 0
 			failsWith(t, c.Watch(t.Context(), func(View) { events++ }), "has been silent for 6s")
 			equal(t, name+": events", events, min(len(pieces), 1))

@@ -3,6 +3,7 @@ package connect
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,10 +22,14 @@ const probeTimeout = time.Second
 
 // Agent says how to reach an agent.
 type Agent struct {
-	// Addr is the agent's address. Without one, Sockets are tried in order.
-	Addr    string
-	Sockets []string
-	Token   string
+	// Addr is as in client.Options. Without it, Sockets are tried in order.
+	Addr     string
+	Sockets  []string
+	Token    string
+	RootCAs  *x509.CertPool
+	ReadOnly bool
+
+	shared *client.Client
 }
 
 // LocalSockets lists where an agent on this machine listens by default.
@@ -46,30 +51,33 @@ func homeDir() string {
 	return ""
 }
 
-// Check refuses an address that could never work. It makes no connection.
-func (a Agent) Check() error {
-	if a.Addr == "" {
-		return nil
+// Prepare refuses an address that could never work, and returns an Agent whose
+// calls all start at the address that answered last. It makes no connection.
+func (a Agent) Prepare() (prepared Agent, err error) {
+	if a.Addr != "" {
+		a.shared, err = a.client(a.Addr)
 	}
-	if !strings.HasPrefix(a.Addr, "unix://") && strings.Contains(a.Addr, ",") {
-		return fmt.Errorf("address %q is a list; give one address", a.Addr)
-	}
-	_, err := client.New(client.Options{Addr: a.Addr})
-	return err
+	return a, err
 }
 
 // Open returns a client for the caller to close. It looks for the socket anew
 // each time, since a restarted agent may listen on another.
 func (a Agent) Open(ctx context.Context) (*client.Client, error) {
-	addr := a.Addr
-	if addr == "" {
-		socket, err := firstListening(ctx, a.Sockets)
-		if err != nil {
-			return nil, err
-		}
-		addr = "unix://" + socket
+	if a.shared != nil {
+		return a.shared, nil
 	}
-	return client.New(client.Options{Addr: addr, Token: a.Token})
+	if a.Addr != "" {
+		return a.client(a.Addr)
+	}
+	socket, err := firstListening(ctx, a.Sockets)
+	if err != nil {
+		return nil, err
+	}
+	return a.client("unix://" + socket)
+}
+
+func (a Agent) client(addr string) (*client.Client, error) {
+	return client.New(client.Options{Addr: addr, Token: a.Token, RootCAs: a.RootCAs, ReadOnly: a.ReadOnly})
 }
 
 func firstListening(ctx context.Context, sockets []string) (string, error) {
@@ -101,7 +109,7 @@ func (e noAgentError) Error() string {
 
 func (e noAgentError) Unwrap() error { return e.last }
 
-// Watch is client.Watch on a new connection.
+// Watch is client.Watch on whichever agent answers.
 func (a Agent) Watch(ctx context.Context, each func(client.View)) error {
 	c, err := a.Open(ctx)
 	if err != nil {
@@ -111,7 +119,7 @@ func (a Agent) Watch(ctx context.Context, each func(client.View)) error {
 	return c.Watch(ctx, each)
 }
 
-// Reconciler is client.Reconciler on a new connection.
+// Reconciler is client.Reconciler on whichever agent answers.
 func (a Agent) Reconciler(ctx context.Context, name string) (api.FleetEntry, error) {
 	c, err := a.Open(ctx)
 	if err != nil {

@@ -1,0 +1,112 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/api"
+	"github.com/muster/muster/api/client"
+	"github.com/muster/muster/console/internal/connect"
+	"github.com/muster/muster/console/internal/say"
+	"github.com/muster/muster/console/internal/text"
+)
+
+const defaultWait = 10 * time.Minute
+
+// action is a command that changes the one thing that it names.
+func (a *app) action(use, short string, do call) *cobra.Command {
+	return changes(&cobra.Command{Use: use, Short: short, Args: takes(1, 1), RunE: a.callingWithin(actionTimeout, do)})
+}
+
+func (a *app) sayf(format string, args ...any) error {
+	return a.print([]text.Line{text.Plain.Sayf(format, args...)})
+}
+
+// done says what was done, unless it failed.
+func (a *app) done(err error, format string, args ...any) error {
+	if err != nil {
+		return err
+	}
+	return a.sayf(format, args...)
+}
+
+func (a *app) runCommand() *cobra.Command {
+	return a.action("run NAME", "Make a reconciler due now", func(ctx context.Context, c *client.Client, args []string) error {
+		return a.done(c.Run(ctx, args[0]), "%s is due now. To see how it goes: muster status %[1]s", args[0])
+	})
+}
+
+func (a *app) pauseCommand() *cobra.Command {
+	var reason string
+	var length durationFlag
+	cmd := a.action("pause NAME", "Switch a reconciler off on every node", func(ctx context.Context, c *client.Client, args []string) error {
+		pause, err := c.Pause(ctx, args[0], api.PauseRequest{Reason: reason, ForSeconds: length.wholeSeconds()})
+		switch {
+		case err != nil:
+			return err
+		case pause.Until.IsZero():
+			return a.sayf("Paused %s, as %s, until: muster resume %[1]s", args[0], pause.By)
+		default:
+			return a.sayf("Paused %s, as %s, until %s.", args[0], pause.By, utcTime(pause.Until))
+		}
+	})
+	cmd.Flags().StringVar(&reason, "reason", "", "why, in `TEXT` that the fleet view and the ledger show")
+	cmd.Flags().Var(&length, "for", "resume by itself after this long, such as 2h or 3d")
+	return cmd
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.action("resume NAME", "End a pause", func(ctx context.Context, c *client.Client, args []string) error {
+		return a.done(c.Resume(ctx, args[0]), "Resumed %s.", args[0])
+	})
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	timeout, run := durationFlag{defaultWait}, false
+	wait := func(ctx context.Context, c *client.Client, args []string) error {
+		entry, err := c.Wait(ctx, args[0], timeout.Duration, run)
+		if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == api.CodeWaitTimedOut {
+			return errors.Join(err, a.presentVerdict(ctx, c, args[0]))
+		}
+		switch {
+		case err != nil:
+			return err
+		case entry.Health != api.HealthConverged:
+			return fmt.Errorf("%s is %s, not converged", args[0], entry.Health)
+		case a.json:
+			return printJSON(a, entry)
+		default:
+			return a.sayf("%s is converged.", args[0])
+		}
+	}
+	cmd := &cobra.Command{
+		Use:   "wait NAME",
+		Short: "Wait until passes that begin from now on have converged; exit 1 if they do not",
+		Args:  takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.callingWithin(timeout.Duration+readTimeout, wait)(cmd, args)
+		},
+	}
+	cmd.Flags().Var(&timeout, "timeout", "give up after this long")
+	cmd.Flags().BoolVar(&run, "run", false, "make the reconciler due first")
+	return changes(a.withJSON(cmd))
+}
+
+func (a *app) presentVerdict(ctx context.Context, c *client.Client, name string) error {
+	entry, err := c.Reconciler(ctx, name)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(a, entry)
+	}
+	view, err := connect.Glance(ctx, c, 0)
+	if err != nil {
+		return err
+	}
+	return a.print([]text.Line{say.Snapshot(view).Verdict(entry)})
+}
