@@ -10,7 +10,6 @@ import (
 	"github.com/muster/muster/api/client"
 	"github.com/muster/muster/console/internal/connect"
 	"github.com/muster/muster/console/internal/say"
-	"github.com/muster/muster/console/internal/text"
 )
 
 // estatePatience is short because the status must come when quorum is gone.
@@ -81,5 +80,5 @@ func (a *app) reconcilerStatus(ctx context.Context, c *client.Client, name strin
 	if a.json {
 		return printJSON(a, entry)
 	}
-	return a.print(say.Snapshot(view).Reconciler(entry, nil, text.Filter{}, text.Unlimited))
+	return a.print(say.Snapshot(view).Reconciler(entry))
 }

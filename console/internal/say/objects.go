@@ -165,7 +165,7 @@ func remedy(d *api.DriftItem) string {
 	case d.State == api.DriftUndeclared:
 		return "Nothing: it is not in the declaration, and no run deletes it."
 	default:
-		return "To apply the declaration, run: muster estate reconcile"
+		return "Reconcile the estate, to apply the declaration."
 	}
 }
 

@@ -8,19 +8,26 @@ import (
 	"github.com/muster/muster/console/internal/text"
 )
 
-// Reconciler says everything about an entry, with the rows that pass the filter.
-// The history may be nil.
-func (s Scene) Reconciler(e api.FleetEntry, history []api.NodePasses, filter text.Filter, width int) []text.Line {
-	var rows []text.Line
+// Reconciler says everything about an entry, as plain lines.
+func (s Scene) Reconciler(e api.FleetEntry) []text.Line {
+	return text.Paragraphs(s.About(e, text.Unlimited), s.Rows(e, nil, text.Filter{}, text.Unlimited))
+}
+
+// Rows lists in full those of an entry's rows that pass the filter.
+func (s Scene) Rows(e api.FleetEntry, history []api.NodePasses, filter text.Filter, width int) []text.Line {
 	table := s.RowTable(e, history)
 	switch table.Rows = filter.Keep(table.Rows); {
 	case len(table.Rows) > 0:
-		rows = table.FullLines(width)
+		return table.FullLines(width)
 	case len(e.Nodes) > 0:
-		rows = text.Muted.Say("No row matches.").Wrap(width)
+		return text.Muted.Say("No row matches.").Wrap(width)
 	default:
-		rows = text.Muted.Say("No node has ever reported.").Wrap(width)
+		return text.Muted.Say("No node has ever reported.").Wrap(width)
 	}
+}
+
+// About is an entry's verdict, and how it is set up.
+func (s Scene) About(e api.FleetEntry, width int) []text.Line {
 	about := facts(width,
 		fact{"Runs", text.Plain.Say(schedule(e))},
 		fact{"Since", s.since(e)},
@@ -29,7 +36,7 @@ func (s Scene) Reconciler(e api.FleetEntry, history []api.NodePasses, filter tex
 		fact{"Differs", text.Plain.Say(strings.Join(e.DefinitionDiffers, ", "))},
 		fact{"No report", text.Plain.Say(strings.Join(e.NeverReported, ", "))},
 	)
-	return text.Paragraphs(s.Verdict(e).Wrap(width), about, rows)
+	return text.Paragraphs(s.Verdict(e).Wrap(width), about)
 }
 
 func (s Scene) since(e api.FleetEntry) text.Line {

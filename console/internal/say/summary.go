@@ -51,7 +51,7 @@ func (s Scene) Summary(t Ticket) []text.Line {
 	}
 	blocks := [][]text.Line{{title}}
 	if e, ok := s.Entry(t.Reconciler); ok {
-		blocks = append(blocks, s.Reconciler(e, nil, text.Filter{}, text.Unlimited),
+		blocks = append(blocks, s.Reconciler(e),
 			section("Passes", s.PassReport(e, t.History, 1), t.HistoryErr))
 	}
 	return text.Paragraphs(append(blocks,

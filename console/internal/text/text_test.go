@@ -94,3 +94,24 @@ func TestWithoutColourEmphasisRemains(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestQuoteKeepsLinesAndColumns(t *testing.T) {
+	var got []string
+	for _, line := range Quote("a\tb\r\n証\tc\n\n  10%\r\x1b[1m99%\x1b[2J\n", 20) {
+		got = append(got, line.String())
+	}
+	const want = "│ a       b\n│ 証      c\n│ \n│   10%\n│ 99%\\x1b[2J"
+	if strings.Join(got, "\n") != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestASCIIKeepsTheWidth(t *testing.T) {
+	for s, want := range map[string]string{
+		"naïve e\u0301": "naive e", "証明書": "??????", "👩‍💻 ok": "?? ok", "a ≠ b": "a ? b", "\x1b[1m→\x1b[0m": "\x1b[1m>\x1b[0m",
+	} {
+		if got := ASCII(s); got != want || widthOf(got) != widthOf(s) {
+			t.Errorf("ASCII(%q) = %q", s, got)
+		}
+	}
+}

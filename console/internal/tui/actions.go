@@ -107,7 +107,7 @@ func pauseSeconds(answer string) (int64, error) {
 
 func waitDialog(e api.FleetEntry) *dialog {
 	return &dialog{
-		title: titled("Wait for", e.Name, ""), verb: "wait", watching: e.Name,
+		title: titled("Wait for", e.Name, ""), verb: "wait", harmless: true, watching: e.Name,
 		doing: "Waiting for a converged pass...",
 		body: says(text.Plain.Sayf("This waits up to %s for it to converge in a pass that begins from now on. It starts no pass.%s",
 			say.Age(waitFor), inLedger)),

@@ -108,7 +108,14 @@ func TestAWaitCanBeGivenUp(t *testing.T) {
 	r := incident(t).press("w")
 	r.held = true
 	waiting := r.press("y").has("Waiting for", "Now: cert-sync has been failing").cmd
-	r.press("esc").do(waiting).has("You stopped waiting").lacks("Done")
+	r.press("esc").do(waiting).has("You stopped waiting").lacks("Done", "may still")
+}
+
+func TestAnActionWithNoAnswerOwnsUpToNotKnowing(t *testing.T) {
+	r := incident(t).press("r")
+	r.held = true
+	asking := r.press("y").cmd
+	r.press("esc").do(asking).has("may still have taken effect")
 }
 
 func TestASummaryNeverOverwrites(t *testing.T) {

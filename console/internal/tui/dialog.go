@@ -56,6 +56,8 @@ type dialog struct {
 	// verb says what y does. Without one the dialog does not ask.
 	verb string
 	act  work
+	// harmless is set when act changes nothing in the fleet.
+	harmless bool
 	// doing is shown during act, and watching names a reconciler whose verdict
 	// is shown from then on.
 	doing, watching string
@@ -109,7 +111,7 @@ func (d *dialog) run(l link, w work, then func(prose)) tea.Cmd {
 		result, err := w(l)
 		return replyMsg(func() bool {
 			if err != nil {
-				d.finish(failure(err, d.stage == working && d.verb != ""))
+				d.finish(failure(err, d.stage == working && !d.harmless))
 			} else {
 				then(result)
 			}

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"strings"
+
 	"github.com/charmbracelet/bubbles/key"
 
 	"github.com/muster/muster/console/internal/text"
@@ -55,14 +57,18 @@ func (m *model) offerBar(c canvas) text.Line {
 	for _, o := range m.offers(c) {
 		keys = append(keys, o.key)
 	}
-	for len(keys) > 0 && hints(keys).Width() >= c.width {
-		keys = keys[:len(keys)-1]
-	}
 	var mode text.Line
 	if m.ReadOnly {
-		mode = text.Muted.Say("read-only")
+		mode = text.Muted.Say(" read-only")
 	}
-	return text.Spread(text.Cat(text.Spaces(1), hints(keys)), mode, c.width)
+	for len(keys) > 0 && hints(keys).Width()+2+mode.Width() > c.width {
+		keys = keys[:len(keys)-1]
+	}
+	var bar text.Line
+	if len(keys) > 0 {
+		bar = text.Cat(text.Spaces(1), hints(keys), text.Spaces(1))
+	}
+	return text.Cat(bar, text.Muted.Say(strings.Repeat("─", max(0, c.width-bar.Width()-mode.Width()))), mode)
 }
 
 func (m *model) footerKeys() []key.Binding {

@@ -13,7 +13,7 @@ import (
 )
 
 // minTail is the least of a pass's output that a reconciler's screen shows.
-const minTail = 6
+const minTail = 4
 
 // reconciler is one entry in full, and the output behind its verdict. The
 // stream carries only an entry's first rows, so the rest are fetched.
@@ -45,11 +45,18 @@ func (r *reconciler) lines(c canvas) []text.Line {
 		return gone(c, r.name)
 	}
 	entry.Nodes = withRest(entry, r.whole.current(c).Nodes)
-	lines := text.Paragraphs(r.shortfall(c, entry), c.Reconciler(entry, r.history.value, c.filter, c.width))
-	if len(entry.Nodes) == 0 {
-		return lines
+	about := text.Paragraphs(r.shortfall(c, entry), c.About(entry, c.width))
+	rows := c.Rows(entry, r.history.value, c.filter, c.width)
+	if len(entry.Nodes) == 0 || c.filter != (text.Filter{}) {
+		return text.Paragraphs(about, rows)
 	}
-	return text.Paragraphs(lines, r.tail(c, entry, max(minTail, c.height-len(lines)-2)))
+	const ruleAndGaps = 3
+	tail := r.tail(c, entry, max(minTail, c.height-len(about)-len(rows)-ruleAndGaps))
+	// The cause of a fault must not be pushed out of sight by the rows.
+	if entry.Health == api.HealthFailed || entry.Health == api.HealthDegraded {
+		return text.Paragraphs(about, tail, rows)
+	}
+	return text.Paragraphs(about, rows, tail)
 }
 
 func (r *reconciler) tail(c canvas, entry api.FleetEntry, height int) []text.Line {

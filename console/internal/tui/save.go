@@ -22,7 +22,7 @@ const (
 
 // saveDialog does not ask first: it only ever adds a file.
 func saveDialog(s say.Scene, name string) *dialog {
-	return &dialog{title: text.Strong.Say("Summary for a ticket"), doing: "Saving...", act: func(l link) (prose, error) {
+	return &dialog{title: text.Strong.Say("Summary for a ticket"), doing: "Saving...", harmless: true, act: func(l link) (prose, error) {
 		var b strings.Builder
 		for _, line := range s.Summary(fetchTicket(l, name)) {
 			b.WriteString(line.String() + "\n")

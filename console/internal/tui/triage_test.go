@@ -16,7 +16,7 @@ import (
 const certPasses = api.PathReconcilers + "/cert-sync/passes"
 
 func TestAPageLeadsToTheCause(t *testing.T) {
-	for _, keys := range []string{"o", "enter G", "enter enter", "enter enter enter", "5 enter o", "2 j j j enter o"} {
+	for _, keys := range []string{"o", "enter", "enter enter", "enter enter enter", "5 enter o", "2 j j j enter o"} {
 		incident(t).press(keys).has(agenttest.Cause)
 	}
 	incident(t).resize(40, 10).press("o").has("n3 at 03:06:48Z: failed", "authorised")
@@ -29,7 +29,7 @@ func TestOutputThatCannotBeHadSaysWhy(t *testing.T) {
 	newRig(t).show(view).press("o").has("The passes of n1 cannot be fetched: n1 has failed", "14 certificates are current")
 	incident(t).press("j o").has("No pass is on record")
 	incident(t).send(lostMsg{errors.New("gone")}).press("o").has("until an agent answers")
-	for _, keys := range []string{"o", "enter G", "enter enter"} {
+	for _, keys := range []string{"o", "enter", "enter enter"} {
 		r := incident(t)
 		r.agent.Refuse(certPasses, api.NewProblem(api.CodeForbidden, "this needs the operator role"))
 		r.press(keys).has("403", "this needs the operator role")
