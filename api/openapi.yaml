@@ -12,12 +12,13 @@ info:
 
     `x-roles` and `x-scope` give each route's access rule. A caller with roles
     needs one of `x-roles`; a caller with scopes needs `x-scope`; a caller with
-    both needs both.
+    both needs both. `x-action` is the name that a site's Cedar policy uses.
 security:
   - bearerAuth: []
 tags:
-  - {name: fleet, description: Reconcilers and nodes. These routes work without quorum.}
+  - {name: fleet, description: Reconcilers and nodes. Reading and reporting work without quorum.}
   - {name: estate, description: The declared estate and its ledger. These routes need quorum.}
+  - {name: access, description: "Grants, minted tokens and policies."}
   - {name: agent, description: Probes and this document. These routes need no token.}
 
 paths:
@@ -29,6 +30,7 @@ paths:
       description: An agent that cannot speak for the fleet answers 503, and never passes off its own rows as the fleet's.
       x-roles: &anyRole [viewer, reporter, operator, auditor, approver, admin]
       x-scope: fleet:read
+      x-action: observability:ReadSubstrate
       parameters:
         - name: view
           in: query
@@ -56,6 +58,7 @@ paths:
       summary: One reconciler, with every node's row
       x-roles: *anyRole
       x-scope: fleet:read
+      x-action: observability:ReadSubstrate
       parameters:
         - $ref: "#/components/parameters/Name"
       responses:
@@ -83,6 +86,7 @@ paths:
       description: For looking into one node. A standby reads `never_ran` here while the work goes well elsewhere.
       x-roles: *anyRole
       x-scope: fleet:read
+      x-action: observability:ReadSubstrate
       responses:
         "200":
           description: The node's name and rows.
@@ -101,6 +105,7 @@ paths:
       summary: Record the result of work that ran outside the agent
       x-roles: [reporter, operator, admin]
       x-scope: fleet:report
+      x-action: observability:ReportPass
       parameters:
         - $ref: "#/components/parameters/Name"
       requestBody:
@@ -121,10 +126,193 @@ paths:
         "409":
           description: "`CONFLICT`: the reconciler is disabled, or has too many sources."
           content: *problem
-        "413":
-          description: "`TOO_LARGE`: the body is over 1 MiB."
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /v1/observability/admin/reconcilers/{name}/start:
+    post:
+      operationId: start
+      tags: [fleet]
+      summary: Note that outside work has begun
+      x-roles: [reporter, operator, admin]
+      x-scope: fleet:report
+      x-action: observability:ReportPass
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Start"}
+      responses:
+        "204": {description: The start is noted. It does not keep the row fresh.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: this node has no reconciler of that name with `push: true`."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: the reconciler is disabled, or has too many sources."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /v1/observability/admin/reconcilers/{name}/passes:
+    get:
+      operationId: getPasses
+      tags: [fleet]
+      summary: Recent passes, with the end of their output
+      description: They are fetched from the nodes that ran them.
+      x-roles: [operator, auditor, admin]
+      x-scope: passes:read
+      x-action: observability:ReadPasses
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - {name: node, in: query, description: Only the row of this node or source. The default is the first 16 rows., schema: {type: string}}
+      responses:
+        "200":
+          description: The passes behind each row.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PassesList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such reconciler, or no such row."
           content: *problem
         "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: "`FLEET_UNAVAILABLE`: this node cannot speak for the fleet."
+          content: *problem
+
+  /v1/observability/admin/reconcilers/{name}/run:
+    post:
+      operationId: run
+      tags: [fleet]
+      summary: Make a reconciler due now
+      x-roles: [operator, admin]
+      x-scope: fleet:operate
+      x-action: observability:RunReconciler
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "204": {description: It is due. The pass may not have begun.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: no node defines a reconciler of that name."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: the agent does not run it, since it is pushed or disabled."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: "`NO_QUORUM` or `FLEET_UNAVAILABLE`: this node cannot act for the fleet."
+          content: *problem
+
+  /v1/observability/admin/reconcilers/{name}/pause:
+    post:
+      operationId: pause
+      tags: [fleet]
+      summary: Switch a reconciler off on every node
+      x-roles: [operator, admin]
+      x-scope: fleet:operate
+      x-action: observability:PauseReconciler
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/PauseRequest"}
+      responses:
+        "200":
+          description: The pause.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Pause"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: no node defines a reconciler of that name."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: it cannot be paused now."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: "`NO_QUORUM` or `FLEET_UNAVAILABLE`: this node cannot act for the fleet."
+          content: *problem
+
+  /v1/observability/admin/reconcilers/{name}/resume:
+    post:
+      operationId: resume
+      tags: [fleet]
+      summary: End a pause
+      x-roles: [operator, admin]
+      x-scope: fleet:operate
+      x-action: observability:ResumeReconciler
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "204": {description: "It is resumed, and due now."}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: no node defines a reconciler of that name."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: it is not paused."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: "`NO_QUORUM` or `FLEET_UNAVAILABLE`: this node cannot act for the fleet."
+          content: *problem
+
+  /v1/observability/admin/reconcilers/{name}/wait:
+    post:
+      operationId: wait
+      tags: [fleet]
+      summary: Wait for a reconciler to converge
+      description: Answers once the health is `converged` and the pass of every counted row began after the request.
+      x-roles: *anyRole
+      x-scope: fleet:read
+      x-action: observability:ReadSubstrate
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - {name: timeoutSeconds, in: query, description: How long to wait., schema: {type: integer, minimum: 1, maximum: 86400, default: 300}}
+        - {name: run, in: query, description: First make it due. The caller must also be allowed the run route., schema: {type: boolean, default: false}}
+      responses:
+        "200":
+          description: "The reconciler, converged."
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FleetEntry"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: no node defines a reconciler of that name."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: `run` was asked of a reconciler that the agent does not run."
+          content: *problem
+        "429":
+          description: "`TOO_MANY_STREAMS`: the agent already serves 256 waits."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: "`NO_QUORUM` for `run`, or `FLEET_UNAVAILABLE`, also when the agent shuts down."
+          content: *problem
+        "504":
+          description: "`WAIT_TIMED_OUT`: `detail` says what was still missing."
+          content: *problem
 
   /v1/nodes:
     get:
@@ -134,6 +322,7 @@ paths:
       description: Answers even while the fleet route gives 503.
       x-roles: *anyRole
       x-scope: fleet:read
+      x-action: observability:ReadSubstrate
       responses:
         "200":
           description: Every node that has not been forgotten, by name.
@@ -146,12 +335,38 @@ paths:
         "500": {$ref: "#/components/responses/Internal"}
 
   /v1/nodes/{id}:
+    get:
+      operationId: getNode
+      tags: [fleet]
+      summary: One node, with its rows
+      x-roles: *anyRole
+      x-scope: fleet:read
+      x-action: observability:ReadSubstrate
+      parameters:
+        - {name: id, in: path, required: true, description: The node's name., schema: {type: string}}
+      responses:
+        "200":
+          description: The node.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/NodeDetail"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: the roster has no such node."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: "`FLEET_UNAVAILABLE`: this node cannot speak for the fleet."
+          content: *problem
     delete:
       operationId: forgetNode
       tags: [fleet]
       summary: Remove a lost node and its rows from the whole fleet
       x-roles: [operator, admin]
       x-scope: fleet:operate
+      x-action: observability:ForgetNode
       parameters:
         - {name: id, in: path, required: true, description: The node's name., schema: {type: string}}
       responses:
@@ -167,6 +382,47 @@ paths:
           content: *problem
         "500": {$ref: "#/components/responses/Internal"}
 
+  /v1/events:
+    get:
+      operationId: getEvents
+      tags: [fleet]
+      summary: The timeline of changes, as this node saw them
+      x-roles: *anyRole
+      x-scope: fleet:read
+      x-action: observability:ReadSubstrate
+      parameters:
+        - {name: after, in: query, description: Only those with a higher id., schema: {type: integer, format: int64, minimum: 0, default: 0}}
+        - {name: limit, in: query, description: The most events to return., schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+      responses:
+        "200":
+          description: "The newest `limit` events above `after`, oldest first."
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/EventList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [fleet]
+      summary: Metrics for Prometheus
+      x-roles: *anyRole
+      x-scope: fleet:read
+      x-action: observability:ReadSubstrate
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            text/plain:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+
   /v1/watch:
     get:
       operationId: watch
@@ -180,6 +436,7 @@ paths:
         starts from a new first event.
       x-roles: *anyRole
       x-scope: fleet:read
+      x-action: observability:ReadSubstrate
       responses:
         "200":
           description: The stream.
@@ -203,6 +460,7 @@ paths:
       description: The report is replicated, so every node gives the same one.
       x-roles: [auditor, admin]
       x-scope: estate:read
+      x-action: estate:ReadEstate
       responses:
         "200":
           description: The report.
@@ -226,6 +484,7 @@ paths:
       description: Reads the declaration afresh, and changes nothing.
       x-roles: [auditor, admin]
       x-scope: estate:read
+      x-action: estate:ReadEstate
       responses:
         "200":
           description: The objects that do not match the declaration.
@@ -247,6 +506,7 @@ paths:
       description: Creates and updates, and never deletes. It is safe to repeat. The ledger records the caller. There is no body.
       x-roles: [admin]
       x-scope: estate:reconcile
+      x-action: estate:ReconcileEstate
       responses:
         "200":
           description: The run's report. Check `failed`, since a run with failed entries is still a 200.
@@ -267,6 +527,7 @@ paths:
       summary: A page of the ledger, oldest first
       x-roles: [auditor, admin]
       x-scope: audit:read
+      x-action: audit:ReadLedger
       parameters:
         - name: after
           in: query
@@ -276,6 +537,10 @@ paths:
           in: query
           description: The most entries to return.
           schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+        - name: tail
+          in: query
+          description: The newest entries, this many. It cannot be given with `after` or `limit`.
+          schema: {type: integer, minimum: 1, maximum: 1000}
       responses:
         "200":
           description: The page. It is empty past the end.
@@ -287,6 +552,492 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/audit/export:
+    get:
+      operationId: exportAudit
+      tags: [estate]
+      summary: The whole ledger, one LedgerEntry a line
+      description: "If it fails part-way the connection is broken, so a body that ends cleanly is whole."
+      x-roles: [auditor, admin]
+      x-scope: audit:read
+      x-action: audit:ReadLedger
+      parameters:
+        - {name: after, in: query, description: Only those with a higher id., schema: {type: integer, format: int64, minimum: 0, default: 0}}
+      responses:
+        "200":
+          description: "The entries that existed when the request came, oldest first."
+          content:
+            application/x-ndjson:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/marketplaces:
+    get:
+      operationId: listMarketplaces
+      tags: [estate]
+      summary: List the marketplaces
+      x-roles: [auditor, admin]
+      x-scope: marketplaces:read
+      x-action: estate:ListMarketplaces
+      responses:
+        "200":
+          description: The marketplaces.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/MarketplaceList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+    post:
+      operationId: createMarketplace
+      tags: [estate]
+      summary: Create a marketplace
+      x-roles: [admin]
+      x-scope: marketplaces:write
+      x-action: estate:CreateMarketplace
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Marketplace"}
+      responses:
+        "201":
+          description: The marketplace.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Marketplace"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`CONFLICT`: the name is in use, or there are too many."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/marketplaces/{name}:
+    delete:
+      operationId: deleteMarketplace
+      tags: [estate]
+      summary: Delete a marketplace
+      x-roles: [admin]
+      x-scope: marketplaces:write
+      x-action: estate:DeleteMarketplace
+      parameters:
+        - {name: name, in: path, required: true, description: The marketplace's name., schema: {type: string}}
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such marketplace."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: something depends on it, or it kept changing."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/marketplaces/{name}/sync:
+    post:
+      operationId: syncMarketplace
+      tags: [estate]
+      summary: Look up a marketplace's head now
+      description: An approver may sync only the marketplace of its grant.
+      x-roles: [approver, admin]
+      x-scope: marketplaces:sync
+      x-action: estate:SyncMarketplace
+      parameters:
+        - {name: name, in: path, required: true, description: The marketplace's name., schema: {type: string}}
+      responses:
+        "200":
+          description: "The marketplace, with its head."
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Marketplace"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such marketplace."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: it changed during the sync."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "502":
+          description: "`SYNC_FAILED`: the repository gave no head."
+          content: *problem
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/roles:
+    get:
+      operationId: listGrants
+      tags: [access]
+      summary: List the grants
+      x-roles: [auditor, admin]
+      x-scope: roles:read
+      x-action: access:ListGrants
+      responses:
+        "200":
+          description: The grants.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/GrantList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+    post:
+      operationId: createGrant
+      tags: [access]
+      summary: Create a grant
+      description: "Anyone but an admin with no scopes may grant only to others, and only what they may do themselves."
+      x-roles: [admin]
+      x-scope: roles:write
+      x-action: access:CreateGrant
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Grant"}
+      responses:
+        "201":
+          description: The grant.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Grant"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`CONFLICT`: the name is in use, or there are too many."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/roles/{name}:
+    delete:
+      operationId: deleteGrant
+      tags: [access]
+      summary: Revoke a grant
+      x-roles: [admin]
+      x-scope: roles:write
+      x-action: access:DeleteGrant
+      parameters:
+        - {name: name, in: path, required: true, description: "`principal/role/marketplace`, with `-` for no marketplace. Its slashes may be escaped or plain.", schema: {type: string}}
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such grant."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: something depends on it, or it kept changing."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/webhooks:
+    get:
+      operationId: listWebhooks
+      tags: [estate]
+      summary: List the webhooks
+      x-roles: [auditor, admin]
+      x-scope: webhooks:read
+      x-action: estate:ListWebhooks
+      responses:
+        "200":
+          description: The webhooks.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/WebhookList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+    post:
+      operationId: createWebhook
+      tags: [estate]
+      summary: Create a webhook
+      x-roles: [admin]
+      x-scope: webhooks:write
+      x-action: estate:CreateWebhook
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Webhook"}
+      responses:
+        "201":
+          description: The webhook.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Webhook"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`CONFLICT`: the name is in use, or there are too many."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/webhooks/{name}:
+    delete:
+      operationId: deleteWebhook
+      tags: [estate]
+      summary: Delete a webhook
+      x-roles: [admin]
+      x-scope: webhooks:write
+      x-action: estate:DeleteWebhook
+      parameters:
+        - {name: name, in: path, required: true, description: The webhook's name., schema: {type: string}}
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such webhook."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: something depends on it, or it kept changing."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/audit/sinks:
+    get:
+      operationId: listAuditSinks
+      tags: [estate]
+      summary: List the audit sinks
+      x-roles: [auditor, admin]
+      x-scope: sinks:read
+      x-action: audit:ListSinks
+      responses:
+        "200":
+          description: The audit sinks.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AuditSinkList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+    post:
+      operationId: createAuditSink
+      tags: [estate]
+      summary: Create an audit sink
+      x-roles: [admin]
+      x-scope: sinks:write
+      x-action: audit:CreateSink
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/AuditSink"}
+      responses:
+        "201":
+          description: The audit sink.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AuditSink"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`CONFLICT`: the name is in use, or there are too many."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/audit/sinks/{name}:
+    delete:
+      operationId: deleteAuditSink
+      tags: [estate]
+      summary: Delete an audit sink
+      x-roles: [admin]
+      x-scope: sinks:write
+      x-action: audit:DeleteSink
+      parameters:
+        - {name: name, in: path, required: true, description: The audit sink's name., schema: {type: string}}
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such audit sink."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: something depends on it, or it kept changing."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/audit/sinks/{name}/cursor:
+    put:
+      operationId: resetCursor
+      tags: [estate]
+      summary: Move a sink's cursor, for a replay
+      x-roles: [admin]
+      x-scope: sinks:write
+      x-action: audit:ResetCursor
+      parameters:
+        - {name: name, in: path, required: true, description: The audit sink's name., schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Cursor"}
+      responses:
+        "204": {description: The cursor is moved.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such audit sink."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: it kept changing."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/deliveries:
+    get:
+      operationId: listDeliveries
+      tags: [estate]
+      summary: How each webhook, sink and marketplace is doing
+      x-roles: [auditor, admin]
+      x-scope: estate:read
+      x-action: estate:ReadEstate
+      responses:
+        "200":
+          description: The deliveries.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/DeliveryList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/tokens:
+    get:
+      operationId: listTokens
+      tags: [access]
+      summary: List the minted tokens
+      x-roles: [auditor, admin]
+      x-scope: tokens:read
+      x-action: access:ListTokens
+      responses:
+        "200":
+          description: The minted tokens.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TokenList"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+    post:
+      operationId: createToken
+      tags: [access]
+      summary: Create a minted token
+      description: Anyone but an admin with no scopes may mint only a narrower copy of their own token.
+      x-roles: [admin]
+      x-scope: tokens:write
+      x-action: access:MintToken
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TokenRequest"}
+      responses:
+        "201":
+          description: The minted token.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/MintedToken"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`CONFLICT`: there are already 1,000 tokens."
+          content: *problem
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/tokens/{id}:
+    delete:
+      operationId: deleteToken
+      tags: [access]
+      summary: Revoke a minted token
+      x-roles: [admin]
+      x-scope: tokens:write
+      x-action: access:RevokeToken
+      parameters:
+        - {name: id, in: path, required: true, description: The token's id., schema: {type: string}}
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`NOT_FOUND`: there is no such minted token."
+          content: *problem
+        "409":
+          description: "`CONFLICT`: something depends on it, or it kept changing."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /api/policy/validate:
+    post:
+      operationId: validatePolicy
+      tags: [access]
+      summary: Check a Cedar policy, and change nothing
+      x-roles: [admin]
+      x-scope: policy:validate
+      x-action: access:ValidatePolicy
+      requestBody:
+        required: true
+        description: The policy itself, in at most 256 KiB of UTF-8.
+        content:
+          text/plain:
+            schema: {type: string}
+      responses:
+        "204": {description: The policy is valid.}
+        "400":
+          description: "`INVALID_INPUT`: `issues` lists every finding."
+          content: *problem
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
 
   /healthz:
     get:
@@ -329,7 +1080,7 @@ components:
     bearerAuth:
       type: http
       scheme: bearer
-      description: A token from `auth.tokens`. On the agent's Unix socket none is needed, and the caller is `unix:<user>`.
+      description: A minted token, or one from `auth.tokens`. On the agent's Unix socket none is needed, and the caller is `unix:<user>`.
 
   parameters:
     Name: {name: name, in: path, required: true, description: The reconciler's name., schema: {type: string}}
@@ -344,14 +1095,18 @@ components:
       description: "`INVALID_INPUT`: the query or body is wrong. `errors` lists the faults, up to 50."
       content: *problem
     Unauthenticated:
-      description: "`UNAUTHENTICATED`: the token is missing or unknown."
+      description: "`UNAUTHENTICATED`: the token is missing, unknown, revoked or expired."
       headers:
         WWW-Authenticate: {required: true, description: The Bearer challenge., schema: {type: string}}
       content: *problem
     Forbidden:
       description: >-
-        `FORBIDDEN`: the caller lacks the role or scope that `detail` names. Or
-        `auth.enforce` is off, and the request has a foreign Host or web origin.
+        `FORBIDDEN`: the caller lacks the role or scope that `detail` names, or the
+        site's policy forbids it. Or `auth.enforce` is off, and the request has a
+        foreign Host or web origin.
+      content: *problem
+    TooLarge:
+      description: "`TOO_LARGE`: the body is over 1 MiB."
       content: *problem
     InvalidDeclaration:
       description: "`INVALID_DECLARATION`: the declaration cannot be read or parsed. Nothing was changed."
@@ -421,6 +1176,10 @@ components:
         decidedBy: {type: string, description: The node whose row set `health`.}
         message: {type: string, description: That row's message.}
         overdue: {type: boolean, description: A counted row is overdue.}
+        lastGoodAt: {type: string, format: date-time, description: "The end of the last converged pass: of the fleet for leader-gated work, and otherwise of the deciding row."}
+        lastGoodNodeId: {type: string, description: The node that ran that pass.}
+        failureStreak: {type: integer, minimum: 0, description: The deciding row's failed or degraded passes in a row.}
+        pause: {$ref: "#/components/schemas/Pause"}
         intervalSeconds: {type: number, minimum: 0, description: The time between passes.}
         push: {type: boolean, description: The work runs outside the agent and is reported to it.}
         takeTurns: {type: boolean, description: The nodes run leader-gated work in rotation.}
@@ -462,6 +1221,10 @@ components:
         fence: {type: integer, format: int64, minimum: 1, description: "The fencing token of the last pass, if it ran under a lock."}
         overdue: {type: boolean, description: A pushed row is older than its interval and grace.}
         via: {type: string, description: "The node that took a pushed report, if that is not its source."}
+        durationSeconds: {type: number, minimum: 0, description: How long the last pass took.}
+        failureStreak: {type: integer, minimum: 0, description: The node's failed or degraded passes in a row.}
+        lastGoodAt: {type: string, format: date-time, description: The end of the node's last converged pass.}
+        runningSince: {type: string, format: date-time, description: "Pushed work began then, and has not yet reported."}
     LocalStatus:
       type: object
       additionalProperties: false
@@ -491,6 +1254,9 @@ components:
         message: {type: string, description: One line that every role can read. A long one is cut.}
         isLeader: {type: boolean, description: The source leads this leader-gated work.}
         source: {type: string, description: What ran the work. The default is the node that takes the report.}
+        durationSeconds: {type: number, minimum: 0, maximum: 31622400, description: How long the work took.}
+        exitCode: {type: integer, format: int32, description: The exit code of its command.}
+        output: {type: string, description: What it printed. Only the end is kept.}
 
     Roster:
       type: object
@@ -516,12 +1282,14 @@ components:
           enum: [ok, forming, lost, split]
         quorumDetail: {type: string, description: "Why `quorum` is not `ok`, and what to do."}
         controlLeader: {type: string, description: The node that leads the control plane.}
+        minority: {type: boolean, description: "This node sees no more than half of the voters, so the rest may be working on without it."}
+        lastEventId: {type: integer, format: int64, minimum: 0, description: The id of this node's newest event.}
         droppedDatagrams: {type: integer, format: int64, minimum: 0, description: Gossip messages that this node could not use or queue.}
     Node:
       type: object
       additionalProperties: false
       required: [nodeId, state, voter, rows, staleRows]
-      properties:
+      properties: &nodeFields
         nodeId: {type: string, description: The node's name.}
         state: {type: string, enum: [alive, left, failed], description: "A node that `left` said goodbye; one that `failed` did not."}
         address: {type: string, description: Its gossip address.}
@@ -532,7 +1300,86 @@ components:
         clockSkewSeconds: {type: number, description: "Its clock less the answering node's, once measured."}
         rows: {type: integer, minimum: 0, description: How many rows it has.}
         staleRows: {type: integer, minimum: 0, description: How many of those are stale.}
+        definitionDiffers: {type: array, items: {type: string}, description: The reconcilers that it defines unlike most nodes.}
         problems: {type: array, items: {type: string}, description: "Faults of the node itself, each with what to change."}
+    NodeDetail:
+      type: object
+      description: A Node with its rows.
+      additionalProperties: false
+      required: [nodeId, state, voter, rows, staleRows, items]
+      properties:
+        <<: *nodeFields
+        items: {type: array, description: Its rows., items: {$ref: "#/components/schemas/LocalRow"}}
+
+    PassesList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: One for each row., items: {$ref: "#/components/schemas/NodePasses"}}
+    NodePasses:
+      type: object
+      additionalProperties: false
+      required: [nodeId, passes]
+      properties:
+        nodeId: {type: string, description: The node or source.}
+        passes: {type: array, description: "Its recent passes, newest first.", items: {$ref: "#/components/schemas/Pass"}}
+        unavailable: {type: string, description: Why its passes could not be fetched.}
+        lastMessage: {type: string, description: "What its row last said, if they could not."}
+    Pass:
+      type: object
+      additionalProperties: false
+      required: [endedAt, durationSeconds, health, drift]
+      properties:
+        endedAt: {type: string, format: date-time, description: When it ended.}
+        durationSeconds: {type: number, minimum: 0, description: How long it took.}
+        health: {$ref: "#/components/schemas/Health"}
+        drift: {type: integer, minimum: 0, description: Items that it left wrong.}
+        message: {type: string, description: One line about it.}
+        fence: {type: integer, format: int64, minimum: 0, description: "Its fencing token, if it ran under a lock."}
+        exitCode: {type: integer, description: "The exit code of its last command, if one exited."}
+        output: {type: string, description: "The end of what it printed. It may hold any character, so escape it before showing it."}
+    Start:
+      type: object
+      additionalProperties: false
+      properties:
+        source: {type: string, description: "What runs the work, as in a Report."}
+    PauseRequest:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {type: string, minLength: 1, maxLength: 256, description: "Why, in one line that every role can read."}
+        forSeconds: {type: integer, format: int64, minimum: 1, maximum: 31622400, description: How long. Without it the pause lasts until it is resumed.}
+    Pause:
+      type: object
+      description: An operator's switch.
+      additionalProperties: false
+      required: [by, reason, at]
+      properties:
+        by: {type: string, description: Who paused it.}
+        reason: {type: string, description: Why.}
+        at: {type: string, format: date-time, description: When.}
+        until: {type: string, format: date-time, description: "When it resumes by itself, if it does."}
+    EventList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: The events., items: {$ref: "#/components/schemas/Event"}}
+    Event:
+      type: object
+      additionalProperties: false
+      required: [id, at, type]
+      properties:
+        id: {type: integer, format: int64, minimum: 0, description: Rises with each event. Each node has its own ids.}
+        at: {type: string, format: date-time, description: When this node saw it.}
+        type: {type: string, enum: [health-changed, leader-changed, rows-stale, node-failed, node-recovered, node-joined, node-left, paused, resumed, estate-run], description: What changed.}
+        reconciler: {type: string, description: The reconciler that it is about.}
+        nodeId: {type: string, description: The node that it is about.}
+        from: {type: string, description: The verdict or leader before.}
+        to: {type: string, description: The verdict or leader after.}
+        message: {type: string, description: One line about it.}
 
     ObjectKind:
       type: string
@@ -612,7 +1459,176 @@ components:
             - webhook-subscriber-updated
             - audit-sink-created
             - audit-sink-updated
+            - role-revoked
+            - marketplace-removed
+            - marketplace-head-changed
+            - webhook-subscriber-deleted
+            - audit-sink-deleted
+            - audit-sink-cursor-reset
+            - token-minted
+            - token-revoked
+            - reconciler-run-requested
+            - reconciler-paused
+            - reconciler-resumed
+            - reconciler-awaited
+            - node-forgotten
+            - network-upgrade-retried
+            - network-upgrade-aborted
         detail: {type: string, description: What it happened to.}
+
+    MarketplaceList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: By name., items: {$ref: "#/components/schemas/Marketplace"}}
+    Marketplace:
+      type: object
+      additionalProperties: false
+      required: [name, url]
+      properties:
+        name: {type: string, description: "Lower-case letters, digits, `-` and `_`."}
+        url: {type: string, description: An http or https URL. Responses mask its secret parts.}
+        syncMode: {type: string, enum: [on-demand, scheduled], description: When it is synced. The default is `on-demand`.}
+        head: {type: string, readOnly: true, description: The commit that the last good sync found.}
+        syncedAt: {type: string, format: date-time, readOnly: true, description: When that was.}
+    GrantList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: By name., items: {$ref: "#/components/schemas/Grant"}}
+    Grant:
+      type: object
+      additionalProperties: false
+      required: [principal, role]
+      properties:
+        name: {type: string, readOnly: true, description: "`principal/role/marketplace`, with `-` for no marketplace."}
+        principal: {type: string, description: "Who gets the role: a token's principal, or `unix:<user>`."}
+        role: {$ref: "#/components/schemas/Role"}
+        marketplace: {type: string, description: "Needed for an approver, and refused for any other role."}
+    WebhookList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: By name., items: {$ref: "#/components/schemas/Webhook"}}
+    Webhook:
+      type: object
+      additionalProperties: false
+      required: [name, url]
+      properties:
+        name: {type: string, description: "Lower-case letters, digits, `-` and `_`."}
+        url: {type: string, description: An http or https URL. Responses mask its secret parts.}
+        events: {type: array, items: {type: string}, description: The ledger and fleet events to send. None means all.}
+        secret: {type: string, writeOnly: true, minLength: 16, description: "The signing secret itself. It is needed to create one, and is never sent back."}
+    AuditSinkList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: By name., items: {$ref: "#/components/schemas/AuditSink"}}
+    AuditSink:
+      type: object
+      additionalProperties: false
+      required: [name, url]
+      properties:
+        name: {type: string, description: "Lower-case letters, digits, `-` and `_`."}
+        url: {type: string, description: An http or https URL. Responses mask its secret parts.}
+        secret: {type: string, writeOnly: true, minLength: 16, description: "The signing secret itself. It is needed to create one, and is never sent back."}
+        batchSize: {type: integer, minimum: 1, maximum: 10000, description: The most entries in one request. The default is 500.}
+        after: {type: integer, format: int64, minimum: 0, description: The id of the last entry that it has taken. Every response has it; the default is 0.}
+    Cursor:
+      type: object
+      additionalProperties: false
+      required: [after]
+      properties:
+        after: {type: integer, format: int64, minimum: 0, description: The sink is next sent the entries above this id.}
+    DeliveryList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: "One for each webhook, sink and marketplace.", items: {$ref: "#/components/schemas/Delivery"}}
+    Delivery:
+      type: object
+      additionalProperties: false
+      required: [kind, name, backlog, failures]
+      properties:
+        kind: {$ref: "#/components/schemas/ObjectKind"}
+        name: {type: string, description: The object's name.}
+        backlog: {type: integer, minimum: 0, description: "The events or entries that wait, or 1 for a sync that is due."}
+        failures: {type: integer, minimum: 0, description: Failed attempts since the last success.}
+        error: {type: string, description: Why the last attempt failed.}
+        dropped: {type: integer, minimum: 0, description: Events that a full queue could not keep.}
+        lastSuccessAt: {type: string, format: date-time, description: When it last worked.}
+        nextAttemptAt: {type: string, format: date-time, description: When it is next tried.}
+
+    Role:
+      type: string
+      description: A set of things that a caller may do.
+      enum: [viewer, reporter, operator, auditor, approver, admin]
+    Scope:
+      type: string
+      description: Holds a token to some routes. No scope implies another.
+      enum:
+        - fleet:read
+        - fleet:report
+        - fleet:operate
+        - estate:read
+        - estate:reconcile
+        - audit:read
+        - passes:read
+        - marketplaces:read
+        - marketplaces:write
+        - marketplaces:sync
+        - roles:read
+        - roles:write
+        - webhooks:read
+        - webhooks:write
+        - sinks:read
+        - sinks:write
+        - tokens:read
+        - tokens:write
+        - policy:validate
+    TokenList:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, description: "Those that have not expired, oldest first.", items: {$ref: "#/components/schemas/Token"}}
+    Token:
+      type: object
+      additionalProperties: false
+      required: [id, principal, createdBy, createdAt, expiresAt]
+      properties: &tokenFields
+        id: {type: string, description: Names the token. It is no secret.}
+        principal: {type: string, description: The name that its holder acts under.}
+        description: {type: string, description: What it is for.}
+        roles: {type: array, description: Its own roles., items: {$ref: "#/components/schemas/Role"}}
+        scopes: {type: array, description: The scopes that it is held to., items: {$ref: "#/components/schemas/Scope"}}
+        createdBy: {type: string, description: Who minted it.}
+        createdAt: {type: string, format: date-time, description: When.}
+        expiresAt: {type: string, format: date-time, description: When it stops working.}
+        parentId: {type: string, description: The scoped token that minted it. Revoking that one revokes this one.}
+    MintedToken:
+      type: object
+      description: A Token with its secret.
+      additionalProperties: false
+      required: [id, principal, createdBy, createdAt, expiresAt, secret]
+      properties:
+        <<: *tokenFields
+        secret: {type: string, description: The bearer token. It cannot be read again.}
+    TokenRequest:
+      type: object
+      additionalProperties: false
+      required: [principal]
+      properties:
+        principal: {type: string, maxLength: 256, description: "The name that its holder acts under. `unix:*`, `anonymous` and `config-reconciler` are refused."}
+        description: {type: string, maxLength: 256, description: "What it is for, in one line."}
+        roles: {type: array, description: Its own roles. An empty list is refused., items: {$ref: "#/components/schemas/Role"}}
+        scopes: {type: array, description: The scopes to hold it to. An empty list is refused., items: {$ref: "#/components/schemas/Scope"}}
+        expiresInSeconds: {type: integer, format: int64, minimum: 1, maximum: 31622400, description: Its life. The default is 90 days.}
 
     Update:
       type: object
@@ -676,7 +1692,20 @@ components:
             - INTERNAL
             - FLEET_UNAVAILABLE
             - NO_QUORUM
+            - WAIT_TIMED_OUT
+            - SYNC_FAILED
         errors: {type: array, description: "The faults of a malformed request, by field.", items: {$ref: "#/components/schemas/FieldError"}}
+        issues: {type: array, description: Every finding in a policy that was refused., items: {$ref: "#/components/schemas/PolicyIssue"}}
+    PolicyIssue:
+      type: object
+      additionalProperties: false
+      required: [code, statement, detail]
+      properties:
+        code: {type: string, enum: [INVALID_DOCUMENT, UNKNOWN_ACTION, ACTION_NOT_APPLICABLE], description: The kind of finding.}
+        statement: {type: integer, minimum: -1, description: "Which statement, counting from 0; -1 if it is about all of them."}
+        detail: {type: string, description: "The document's name, the line, and what is wrong."}
+        action: {type: string, description: "The action that the finding is about, if any."}
+        line: {type: integer, minimum: 1, description: The line.}
     FieldError:
       type: object
       additionalProperties: false

@@ -3,8 +3,10 @@ package server
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/user"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,29 +31,97 @@ var accessTable = map[string]struct{ roles, scope string }{
 	"GET /api/estate/drift":                          {"auditor admin", "estate:read"},
 	"POST /api/estate/reconcile":                     {"admin", "estate:reconcile"},
 	"GET /api/audit":                                 {"auditor admin", "audit:read"},
+	"POST " + pathReconciler + "/start":              {"reporter operator admin", "fleet:report"},
+	"GET " + pathReconciler + "/passes":              {"operator auditor admin", "passes:read"},
+	"POST " + pathReconciler + "/run":                {"operator admin", "fleet:operate"},
+	"POST " + pathReconciler + "/pause":              {"operator admin", "fleet:operate"},
+	"POST " + pathReconciler + "/resume":             {"operator admin", "fleet:operate"},
+	"POST " + pathReconciler + "/wait":               {anyRole, "fleet:read"},
+	"GET /v1/nodes/{id}":                             {anyRole, "fleet:read"},
+	"GET /v1/events":                                 {anyRole, "fleet:read"},
+	"GET /metrics":                                   {anyRole, "fleet:read"},
+	"GET /api/audit/export":                          {"auditor admin", "audit:read"},
+	"GET /api/deliveries":                            {"auditor admin", "estate:read"},
+	"POST /api/marketplaces/{name}/sync":             {"approver admin", "marketplaces:sync"},
+	"PUT /api/audit/sinks/{name}/cursor":             {"admin", "sinks:write"},
+	"POST /api/policy/validate":                      {"admin", "policy:validate"},
+	"GET /api/marketplaces":                          {"auditor admin", "marketplaces:read"},
+	"POST /api/marketplaces":                         {"admin", "marketplaces:write"},
+	"DELETE /api/marketplaces/{name}":                {"admin", "marketplaces:write"},
+	"GET /api/roles":                                 {"auditor admin", "roles:read"},
+	"POST /api/roles":                                {"admin", "roles:write"},
+	"DELETE /api/roles/{name}":                       {"admin", "roles:write"},
+	"GET /api/webhooks":                              {"auditor admin", "webhooks:read"},
+	"POST /api/webhooks":                             {"admin", "webhooks:write"},
+	"DELETE /api/webhooks/{name}":                    {"admin", "webhooks:write"},
+	"GET /api/audit/sinks":                           {"auditor admin", "sinks:read"},
+	"POST /api/audit/sinks":                          {"admin", "sinks:write"},
+	"DELETE /api/audit/sinks/{name}":                 {"admin", "sinks:write"},
+	"GET /api/tokens":                                {"auditor admin", "tokens:read"},
+	"POST /api/tokens":                               {"admin", "tokens:write"},
+	"DELETE /api/tokens/{id}":                        {"admin", "tokens:write"},
 	"GET /healthz":                                   {},
 	"GET /readyz":                                    {},
 	"GET /openapi.yaml":                              {},
+}
+
+const hookBody = `{"name":"hook","url":"https://example.com/in","secret":"planted-0123456789"}`
+
+// bodies are by the last word of a route.
+var bodies = map[string]string{
+	"report": `{"health":"converged"}`, "pause": `{"reason":"why"}`, "cursor": `{"after":0}`, "validate": "// nothing",
+	"marketplaces": `{"name":"corp","url":"https://example.com/corp.git"}`, "webhooks": hookBody, "sinks": hookBody,
+	"roles": `{"principal":"q","role":"viewer"}`, "tokens": `{"principal":"p","scopes":["tokens:write"]}`,
 }
 
 // callRoute makes a well-formed request of a route.
 func (v visitor) callRoute(token, route string) answer {
 	v.t.Helper()
 	body := ""
-	if strings.HasSuffix(route, "/report") {
-		body = `{"health":"converged"}`
+	if !strings.HasPrefix(route, "GET") {
+		body = bodies[path.Base(route)]
 	}
-	return v.do(newRequest(token, strings.NewReplacer("{name}", "certs", "{id}", "n2").Replace(route), body))
+	return v.do(newRequest(token, strings.NewReplacer("{name}/wait", "settled/wait", "{name}", "certs", "{id}", "n2").Replace(route), body))
 }
 
-func TestEveryRouteRoleAndScope(t *testing.T) {
-	var tokens []Token
+// everyToken has each role or none, with each scope or none. A role comes once
+// with the token and once by a grant.
+func everyToken() (tokens []Token, grants []api.Grant) {
 	for _, roles := range append(slices.Collect(slices.Chunk(api.Roles(), 1)), nil) {
 		for _, scopes := range append(slices.Collect(slices.Chunk(api.Scopes(), 1)), nil) {
 			tokens = append(tokens, Token{Principal: "p", Secret: fmt.Sprint(roles, scopes), Roles: roles, Scopes: scopes})
 		}
 	}
-	v := newRig(t, true, tokens...).tcp()
+	for _, role := range api.Roles() {
+		tokens = append(tokens, Token{Principal: "granted-" + string(role), Secret: "granted-" + string(role)})
+		grants = append(grants, api.Grant{Principal: "granted-" + string(role), Role: role, Marketplace: "certs"})
+	}
+	return tokens, grants
+}
+
+func wantAllowed(route string, token Token) bool {
+	rule := accessTable[route]
+	if role, granted := strings.CutPrefix(token.Principal, "granted-"); granted {
+		return strings.Contains(rule.roles, role)
+	}
+	roleOK := token.Roles == nil || strings.Contains(rule.roles, string(token.Roles[0]))
+	scopeOK := token.Scopes == nil || string(token.Scopes[0]) == rule.scope
+	switch {
+	case token.Roles == nil && token.Scopes == nil:
+		return false
+	case rule.scope == "marketplaces:sync" && slices.Contains(token.Roles, api.RoleApprover):
+		return false // Only a grant names a marketplace.
+	case route == "POST /api/roles" && token.Scopes != nil:
+		return false // One scope cannot cover both granting and what is granted.
+	}
+	return roleOK && scopeOK
+}
+
+func TestEveryRouteRoleAndScope(t *testing.T) {
+	tokens, grants := everyToken()
+	r := newRig(t, true, tokens...)
+	r.grants = grants
+	v := r.tcp()
 	for _, route := range servedRoutes(t) {
 		rule, listed := accessTable[route]
 		if !listed {
@@ -64,17 +134,61 @@ func TestEveryRouteRoleAndScope(t *testing.T) {
 		equal(t, route+" with no token", v.callRoute("", route).status, http.StatusUnauthorized)
 		var calls sync.WaitGroup
 		for _, token := range tokens {
-			roleOK := token.Roles == nil || strings.Contains(rule.roles, string(token.Roles[0]))
-			scopeOK := token.Scopes == nil || string(token.Scopes[0]) == rule.scope
 			calls.Go(func() {
 				status := v.callRoute(token.Secret, route).status
-				if want := roleOK && scopeOK && token.Secret != "[] []"; want && status/100 != 2 || !want && status != http.StatusForbidden {
+				if want := wantAllowed(route, token); want && status/100 != 2 || !want && status != http.StatusForbidden {
 					t.Errorf("%s with %s: got %d, want allowed %t", route, token.Secret, status, want)
 				}
 			})
 		}
 		calls.Wait()
 	}
+}
+
+func TestARouteWithNoActionIsDenied(t *testing.T) {
+	r := newRig(t, false)
+	r.server.SetAccess(Access{Policy: must(ParsePolicy("p", []byte("permit (principal, action, resource);")))})
+	for _, a := range []action{"", "not:Listed"} {
+		w := httptest.NewRecorder()
+		r.server.adapt(guard(route{get, "/new", a, nil, getHealth})).ServeHTTP(w, newRequest("", "GET /new", ""))
+		equal(t, string(a), w.Code, http.StatusForbidden)
+	}
+}
+
+func TestEachActionIsUsedAndDocumented(t *testing.T) {
+	manual, used := string(must(os.ReadFile("../../docs/access.md"))), map[action]bool{}
+	for _, rt := range newRig(t, true).server.routes() {
+		if rt.action != public {
+			used[rt.action] = true
+			op := must(document()).Paths.Value(strings.ReplaceAll(rt.path, ":.+}", "}")).GetOperation(rt.method)
+			equal(t, rt.path, op.Extensions["x-action"], any(string(rt.action)))
+		}
+	}
+	for name, a := range actions {
+		if row := fmt.Sprintf("| `%s` | `%s` | `%s` |", name, a.on, a.scope); !used[name] || !strings.Contains(manual, row) {
+			t.Errorf("%s needs a route, and this in docs/access.md: %s", name, row)
+		}
+	}
+}
+
+func TestGrants(t *testing.T) {
+	r := newRig(t, true, Token{Principal: "the-viewer", Secret: "held", Roles: []api.Role{api.RoleViewer}, Scopes: []api.Scope{api.ScopeAuditRead}})
+	v := r.tcp()
+	v.expect(403, "viewer", "GET /api/estate", "")
+	r.change(func() {
+		r.grants = []api.Grant{
+			{Principal: "the-viewer", Role: api.RoleAuditor}, {Principal: "a-machine", Role: api.RoleAdmin},
+			{Principal: "the-viewer", Role: api.RoleApprover, Marketplace: "mine"},
+		}
+	})
+	v.expect(200, "viewer", "GET /api/estate", "")
+	v.expect(200, "held", "GET /api/audit", "")
+	v.expect(403, "held", "GET /api/estate", "")
+	v.expect(403, "estate:read", "POST /api/estate/reconcile", "")
+	v.expect(200, "audit:read", "GET /api/audit", "")
+	v.expect(200, "viewer", "POST /api/marketplaces/mine/sync", "")
+	equal(t, "another marketplace", v.expect(403, "viewer", "POST /api/marketplaces/theirs/sync", "").problem.Detail,
+		`the-viewer needs the role approver of "theirs" or admin for this`)
 }
 
 func TestDocumentStatesEachAccessRule(t *testing.T) {

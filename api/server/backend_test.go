@@ -22,6 +22,11 @@ type backend struct {
 	report  api.EstateReport
 	drift   api.EstateDrift
 	ledger  []api.LedgerEntry
+	grants  []api.Grant
+	// minted is keyed by secret, which is also the id.
+	minted map[string]api.Token
+	// bare makes the lists of triage and objects nil.
+	bare bool
 	// before runs at the start of the named method, and can block or fail it.
 	before map[string]func() error
 	// writes describes the calls that had arguments, and calls counts them all.
@@ -33,9 +38,10 @@ func newBackend() *backend {
 	row := api.NodeRow{
 		NodeID: "n1", Health: api.HealthDegraded, LastRanAt: noon, IsLeader: true, Drift: 2, Blocked: 1, ReportedAt: noon,
 		Counted: true, Message: "2 files differ", Since: noon, Fence: 7, Overdue: true, Via: "n2",
+		DurationSeconds: 1.5, FailureStreak: 2, LastGoodAt: noon, RunningSince: noon,
 	}
 	return &backend{
-		changed: make(chan struct{}), before: map[string]func() error{}, calls: map[string]int{},
+		changed: make(chan struct{}), before: map[string]func() error{}, calls: map[string]int{}, minted: map[string]api.Token{},
 		entries: []api.FleetEntry{
 			{Name: "backup", Kind: api.KindPack, Health: api.HealthUnknown, Reason: "never reported", Push: true, NeverReported: []string{"n1"}},
 			{
@@ -43,6 +49,7 @@ func newBackend() *backend {
 				Nodes:      []api.NodeRow{row, {NodeID: "n2", Health: api.HealthNeverRan, ReportedAt: noon, Stale: true}},
 				FreshNodes: 1, TotalNodes: 2, Drift: 2, Blocked: 1, Since: noon, DecidedBy: "n1", Message: row.Message, Overdue: true,
 				IntervalSeconds: 0.5, TakeTurns: true, Runbook: "https://wiki.example/certs", DefinitionDiffers: []string{"n2"},
+				LastGoodAt: noon, LastGoodNodeID: "n1", FailureStreak: 2, Pause: &api.Pause{By: "a", Reason: "b", At: noon, Until: noon},
 			},
 		},
 		roster: api.Roster{
@@ -120,6 +127,9 @@ func (f fleetOf) Entry(name string) (api.FleetEntry, error) {
 			return entry, err
 		}
 	}
+	if name == "settled" {
+		return passed(time.Now().Add(time.Hour)), err
+	}
 	return api.FleetEntry{}, api.NewProblem(api.CodeNotFound, "no "+name)
 }
 
@@ -157,5 +167,8 @@ func (e estateOf) Trigger(_ context.Context, principal string) (api.EstateReport
 }
 
 func (e estateOf) Ledger(_ context.Context, after uint64, limit int) ([]api.LedgerEntry, error) {
-	return locked(e.backend, func() []api.LedgerEntry { return e.ledger }), e.enter("Ledger", after, limit)
+	err := e.enter("Ledger", after, limit)
+	page := locked(e.backend, func() []api.LedgerEntry { return slices.Clone(e.ledger) })
+	page = slices.DeleteFunc(page, func(entry api.LedgerEntry) bool { return entry.ID <= after })
+	return page[:min(len(page), limit)], err
 }

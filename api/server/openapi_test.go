@@ -16,10 +16,10 @@ import (
 // servedRoutes lists the router's routes, like "GET /healthz".
 func servedRoutes(t *testing.T) []string {
 	var served []string
-	equal(t, "Walk", New(Options{}).router().Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
+	equal(t, "Walk", newRig(t, true).server.router().Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
 		for _, method := range must(route.GetMethods()) {
 			if method != http.MethodHead {
-				served = append(served, method+" "+must(route.GetPathTemplate()))
+				served = append(served, method+" "+strings.ReplaceAll(must(route.GetPathTemplate()), ":.+}", "}"))
 			}
 		}
 		return nil
@@ -46,7 +46,10 @@ func TestDocumentDescribesEveryFieldAndNoOther(t *testing.T) {
 	for _, value := range []any{
 		api.FleetEntry{}, api.NodeRow{}, api.LocalStatus{}, api.LocalRow{}, api.Report{}, api.Roster{}, api.Cluster{}, api.Node{},
 		api.EstateReport{}, api.EstateEntry{}, api.EstateDrift{}, api.DriftItem{}, api.LedgerEntry{},
-		api.Update{}, api.EstateStatus{}, api.Problem{}, api.FieldError{},
+		api.Update{}, api.EstateStatus{}, api.Problem{}, api.FieldError{}, api.PolicyIssue{},
+		api.NodeDetail{}, api.NodePasses{}, api.Pass{}, api.Start{}, api.PauseRequest{}, api.Pause{}, api.Event{},
+		api.Marketplace{}, api.Grant{}, api.Webhook{}, api.AuditSink{}, api.Cursor{}, api.Delivery{},
+		api.Token{}, api.TokenRequest{}, api.MintedToken{},
 	} {
 		types[reflect.TypeOf(value).Name()] = value
 	}
@@ -55,7 +58,8 @@ func TestDocumentDescribesEveryFieldAndNoOther(t *testing.T) {
 		for _, f := range reflect.VisibleFields(reflect.TypeOf(value)) {
 			if key, omit, _ := strings.Cut(f.Tag.Get("json"), ","); !f.Anonymous {
 				fields = append(fields, key)
-				if omit == "" || name+"."+key == "FleetEntry.nodes" {
+				// A sink is also a request, which may leave out its cursor.
+				if (omit == "" && name+"."+key != "AuditSink.after") || name+"."+key == "FleetEntry.nodes" {
 					required = append(required, key)
 				}
 			}

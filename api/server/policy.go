@@ -114,8 +114,9 @@ var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// lexeme matches a comment, a string, or one other character that is not space.
 	lexeme = regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*"|\S`)
-	// errorPlace is how Cedar's parser words where it stopped.
-	errorPlace = regexp.MustCompile(`^(?:parser error: )?(?:parse error at )?<input>:(\d+):\d+:? ?`)
+	// errorPlace is how Cedar's parser words where it stopped. The token that it
+	// quotes there is often the one after the fault.
+	errorPlace = regexp.MustCompile(`^(?:parser error: )?(?:parse error at )?<input>:(\d+):\d+:? ?(?:"(?:[^"\\]|\\.)*": )?(?:exact )?`)
 )
 
 func splitStatements(text string) []source {

@@ -17,13 +17,17 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers"
 	"github.com/getkin/kin-openapi/routers/gorillamux"
 	"go.uber.org/goleak"
 
 	"github.com/muster/muster/api"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	openapi3filter.RegisterBodyDecoder("application/x-ndjson", openapi3filter.PlainBodyDecoder)
+	goleak.VerifyTestMain(m)
+}
 
 var document = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromData(api.OpenAPI()) })
 
@@ -55,6 +59,7 @@ type rig struct {
 	*backend
 	t      *testing.T
 	server *Server
+	tokens []Token
 	log    strings.Builder
 }
 
@@ -65,10 +70,12 @@ func newRig(t *testing.T, enforce bool, tokens ...Token) *rig {
 	for _, scope := range api.Scopes() {
 		tokens = append(tokens, Token{Principal: "a-machine", Secret: string(scope), Scopes: []api.Scope{scope}})
 	}
-	r := &rig{backend: newBackend(), t: t}
+	r := &rig{backend: newBackend(), t: t, tokens: tokens}
 	r.server = New(Options{
 		Fleet: fleetOf{r.backend}, Estate: estateOf{r.backend}, Enforce: enforce, Tokens: tokens,
-		Logger: slog.New(slog.NewTextHandler(r, nil)),
+		Triage: triageOf{r.backend}, Objects: objectsOf{r.backend}, Minted: mintedOf{r.backend}, Grants: r.grantsOf,
+		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, "text/plain", []byte("up 1\n")) }),
+		Logger:  slog.New(slog.NewTextHandler(r, nil)),
 	})
 	return r
 }
@@ -172,8 +179,10 @@ func (v visitor) do(req *http.Request) answer {
 	return a
 }
 
+var documentRouter = sync.OnceValue(func() routers.Router { return must(gorillamux.NewRouter(must(document()))) })
+
 func documented(req *http.Request, a answer) error {
-	route, params, err := must(gorillamux.NewRouter(must(document()))).FindRoute(req)
+	route, params, err := documentRouter().FindRoute(req)
 	if err != nil {
 		if a.status == http.StatusNotFound || a.status == http.StatusMethodNotAllowed || req.Method == http.MethodHead {
 			return nil

@@ -30,6 +30,7 @@ func TestEveryRouteKeepsTheContractFullAndEmpty(t *testing.T) {
 			}
 		}
 		r.change(func() { r.entries, r.roster.Items, r.report.Entries, r.drift.Items, r.ledger = nil, nil, nil, nil, nil })
+		r.change(func() { r.bare = true })
 	}
 }
 
@@ -70,6 +71,23 @@ func TestProblemsPassThroughUnchanged(t *testing.T) {
 		{"Trigger", "POST /api/estate/reconcile", api.CodeInvalidDeclaration},
 		{"Trigger", "POST /api/estate/reconcile", api.CodeNoQuorum},
 		{"Ledger", "GET /api/audit", api.CodeNoQuorum},
+		{"Ledger", "GET /api/audit/export", api.CodeNoQuorum},
+		{"LastLedgerID", "GET /api/audit?tail=1", api.CodeNoQuorum},
+		{"Node", "GET /v1/nodes/{id}", api.CodeNotFound},
+		{"Passes", "GET " + pathReconciler + "/passes", api.CodeNotFound},
+		{"Start", "POST " + pathReconciler + "/start", api.CodeNotFound},
+		{"Run", "POST " + pathReconciler + "/run", api.CodeConflict},
+		{"Run", "POST " + pathReconciler + "/wait?run=true", api.CodeNoQuorum},
+		{"Pause", "POST " + pathReconciler + "/pause", api.CodeNoQuorum},
+		{"Resume", "POST " + pathReconciler + "/resume", api.CodeConflict},
+		{"List", "GET /api/webhooks", api.CodeNoQuorum},
+		{"Create", "POST /api/roles", api.CodeConflict},
+		{"Create", "POST /api/audit/sinks", api.CodeInvalidInput},
+		{"Delete", "DELETE /api/marketplaces/{name}", api.CodeNotFound},
+		{"Sync", "POST /api/marketplaces/{name}/sync", api.CodeSyncFailed},
+		{"ResetCursor", "PUT /api/audit/sinks/{name}/cursor", api.CodeNotFound},
+		{"Mint", "POST /api/tokens", api.CodeConflict},
+		{"Revoke", "DELETE /api/tokens/{id}", api.CodeNotFound},
 	} {
 		r := newRig(t, false)
 		shared := api.NewProblem(c.code, "why", api.FieldError{Field: "f", Message: "m"})
@@ -118,7 +136,8 @@ func TestUnknownPathsAndMethods(t *testing.T) {
 	for line, allow := range map[string]string{
 		"GET /api/estate/reconcile":        "POST",
 		"PUT /v1/nodes":                    "GET, HEAD",
-		"GET /v1/nodes/n1":                 "DELETE",
+		"PUT /v1/nodes/n1":                 "GET, HEAD, DELETE",
+		"GET /api/audit/sinks/s/cursor":    "PUT",
 		"PUT " + api.PathFleet + "/report": "GET, HEAD, POST",
 	} {
 		equal(t, line, v.expect(405, "", line, "").header.Get("Allow"), allow)
@@ -145,7 +164,7 @@ func TestQueries(t *testing.T) {
 		getFleet + "?view=full&view=summary":     "view: is given more than once",
 		"GET /api/audit?limit=1001":              limit,
 		"GET /api/audit?limit=0&after=-1":        "after: must be a whole number from 0 to 9223372036854775807\n" + limit,
-		"GET /api/audit?limt=5&page=2":           "limt: is not known; did you mean limit?\npage: is not known; use after or limit",
+		"GET /api/audit?limt=5&page=2":           "limt: is not known; did you mean limit?\npage: is not known; use after, limit or tail",
 		"GET /api/audit?limit=%zz":               `: invalid URL escape "%zz"`,
 		"POST /api/estate/reconcile?dryRun=true": "dryRun: is not known; this route takes none",
 	} {
@@ -163,7 +182,10 @@ func TestGoodReports(t *testing.T) {
 			Health: api.HealthFailed, Drift: 2, Blocked: 1, Message: "m", IsLeader: true, Source: "cron",
 		},
 		"\ufeff{\r\n\"health\": \"degraded\", \"drift\": 2.0, \"source\": null }\r\n": {Health: api.HealthDegraded, Drift: 2},
-		`{"health":"unknown","message":"` + long + `"}`:                               {Health: api.HealthUnknown, Message: long},
+		`{"health":"failed","durationSeconds":0.5,"output":"` + strings.Repeat(`\u001b`, 128<<10) + `"}`: {
+			Health: api.HealthFailed, DurationSeconds: 0.5, Output: strings.Repeat("\x1b", 128<<10),
+		},
+		`{"health":"unknown","message":"` + long + `"}`: {Health: api.HealthUnknown, Message: long},
 	} {
 		r := newRig(t, false)
 		req := newRequest("", postReport, body)
