@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/muster/muster/agent/internal/delivery/remote"
 	"github.com/muster/muster/agent/internal/state"
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
@@ -60,7 +59,7 @@ type dispatcher struct {
 func (d *dispatcher) Reconcile(ctx context.Context, p reconcile.Pass) (result reconcile.Result, err error) {
 	r := &round{
 		dispatcher: d, fence: state.Fence(p.Name, p.Fence), began: d.now(),
-		inFlight: map[string]time.Time{}, slow: map[string]bool{}, ended: make(chan ending, maxInFlight),
+		inFlight: map[string]time.Time{}, took: map[string]time.Duration{}, ended: make(chan ending, maxInFlight),
 	}
 	if d.seasoned {
 		r.length = passLength
@@ -83,7 +82,7 @@ type round struct {
 	began    time.Time
 	length   time.Duration
 	inFlight map[string]time.Time
-	slow     map[string]bool
+	took     map[string]time.Duration // by each object's last attempt
 	ended    chan ending
 	attempts sync.WaitGroup
 }
@@ -117,21 +116,20 @@ func (r *round) run(ctx context.Context) error {
 	return nil
 }
 
-// start serves what is due. In overtime it serves the quick objects for as long
-// as a slow one keeps the pass open anyway.
+// start serves what is due. In overtime it does so only while a slow attempt
+// keeps the pass open anyway, and for objects that should finish inside passLimit.
 func (r *round) start(ctx context.Context, o outlook, overtime bool) {
 	now, heldOpen := r.now(), false
-	for name, since := range r.inFlight {
-		if now.Sub(since) >= slowAfter {
-			r.slow[name], heldOpen = true, true
-		}
+	for _, since := range r.inFlight {
+		heldOpen = heldOpen || now.Sub(since) >= slowAfter
 	}
 	slices.SortStableFunc(o.due, func(a, b target) int {
 		return cmp.Or(a.progress.Trouble.Failures-b.progress.Trouble.Failures, a.progress.LastSuccessAt.Compare(b.progress.LastSuccessAt))
 	})
 	for _, t := range o.due {
 		_, busy := r.inFlight[t.Name]
-		if busy || t.resting(now) || len(r.inFlight) == maxInFlight || overtime && !r.fitsOvertime(t.Name, heldOpen) {
+		fits := heldOpen && now.Sub(r.began)+r.took[t.Name]+slowAfter < passLimit
+		if busy || t.resting(now) || len(r.inFlight) == maxInFlight || overtime && !fits {
 			continue
 		}
 		r.inFlight[t.Name] = now
@@ -139,16 +137,11 @@ func (r *round) start(ctx context.Context, o outlook, overtime bool) {
 	}
 }
 
-// fitsOvertime lets even an object that was slow go on while one that is slower
-// holds the pass open, if that leaves it time to finish.
-func (r *round) fitsOvertime(name string, heldOpen bool) bool {
-	return heldOpen && (!r.slow[name] || r.now().Sub(r.began) < passLimit-remote.Timeout-time.Second)
-}
-
 // wait returns at the next tick, or with every attempt that has ended by the
 // time that one does.
 func (r *round) wait(ctx context.Context, tick <-chan time.Time) (err error) {
 	end := func(e ending) {
+		r.took[e.name] = r.now().Sub(r.inFlight[e.name])
 		delete(r.inFlight, e.name)
 		err = cmp.Or(err, e.err)
 	}

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/muster/muster/agent/internal/estate"
 	"github.com/muster/muster/agent/internal/state"
+	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 )
 
@@ -168,8 +170,8 @@ func (s *shelf) find(ctx context.Context, name string) (target, error) {
 	return target{}, estate.NotFound(s.kind, name)
 }
 
-// save commits the progress of some targets under a lock. A conflict is no fault:
-// whoever wrote first wins, and the next look starts from what they wrote.
+// save commits the progress of some targets under a lock. While that is held, a
+// conflict is no fault: the next look starts from what the other writer wrote.
 func (s *Service) save(ctx context.Context, txn state.Txn, fence state.Item, targets ...target) error {
 	txn.IfItems = append(txn.IfItems, fence)
 	for _, t := range targets {
@@ -178,7 +180,11 @@ func (s *Service) save(ctx context.Context, txn state.Txn, fence state.Item, tar
 	if err := s.opts.Store.Commit(ctx, txn); !errors.Is(err, state.ErrConflict) {
 		return err
 	}
-	return nil
+	fences, err := s.opts.Store.Read(ctx, fence.Bucket, 0)
+	if err == nil && !bytes.Equal(fences.Values[fence.Key], fence.Value) {
+		return reconcile.ErrLockLost
+	}
+	return err
 }
 
 // note records an attempt's outcome in t, and logs where trouble starts and ends.

@@ -17,7 +17,7 @@ const (
 	relapse = 10 * time.Second
 
 	// A subject flaps once it has changed flapChanges times, each within
-	// flapWindow of the last. All but bad news must then last for flapHold.
+	// flapWindow of the last. Its next change, unless bad, must last for flapHold.
 	flapChanges = 3
 	flapWindow  = 15 * time.Minute
 	flapHold    = 5 * time.Minute
@@ -149,7 +149,7 @@ func (w *Watcher) ripens(s sighting, mark Mark, p pending, now time.Time) bool {
 		return false
 	case s.worse:
 		return now.Sub(p.firstBad) >= hold
-	case mark.recentChanges(now) >= flapChanges:
+	case mark.Changes >= flapChanges:
 		return now.Sub(p.since) >= flapHold
 	}
 	return now.Sub(p.since) >= hold

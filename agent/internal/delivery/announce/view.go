@@ -139,7 +139,8 @@ func (v view) staleRows() []sighting {
 				continue
 			}
 			subject := v.staleSubject(row.NodeID, e.Name)
-			names := append(found[subject].event.Reconcilers, e.Name)
+			names := found[subject].event.Reconcilers
+			names = append(names, e.Name)
 			found[subject] = sighting{
 				subject: subject, value: stale, worse: v.told[subject].Value != stale, grouped: true,
 				event: Event{Type: api.EventRowsStale, NodeID: row.NodeID, Reconcilers: names},

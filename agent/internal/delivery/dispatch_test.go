@@ -1,0 +1,75 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/muster/muster/agent/internal/delivery/remote"
+	"github.com/muster/muster/agent/internal/state"
+	"github.com/muster/muster/agent/reconcile"
+)
+
+// endlessWork has objects that are always due, and each take a fixed time.
+type endlessWork struct {
+	takes map[string]time.Duration
+
+	mu         sync.Mutex
+	servedAt   map[string]time.Time
+	longestGap map[string]time.Duration
+}
+
+func (w *endlessWork) look(context.Context, state.Item) (outlook, error) {
+	o := outlook{attempt: w.attempt}
+	for name := range w.takes {
+		var t target
+		t.Name = name
+		o.due = append(o.due, t)
+	}
+	return o, nil
+}
+
+func (w *endlessWork) attempt(ctx context.Context, t target) error {
+	select {
+	case <-time.After(w.takes[t.Name]):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if last, served := w.servedAt[t.Name]; served {
+		w.longestGap[t.Name] = max(w.longestGap[t.Name], time.Since(last)-w.takes[t.Name])
+	}
+	w.servedAt[t.Name] = time.Now()
+	return nil
+}
+
+func (*endlessWork) verdict(context.Context) (reconcile.Result, error) {
+	return reconcile.Result{}, nil
+}
+
+func TestNoObjectWaitsForAnotherAcrossPasses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &endlessWork{
+			takes:    map[string]time.Duration{"quick": 30 * time.Millisecond, "sluggish": 700 * time.Millisecond, "slow": 7 * time.Second, "hung": remote.Timeout},
+			servedAt: map[string]time.Time{}, longestGap: map[string]time.Duration{},
+		}
+		d := &dispatcher{work: w, now: time.Now}
+		for range 10 {
+			began := time.Now()
+			must(d.Reconcile(t.Context(), reconcile.Pass{}))
+			if took := time.Since(began); took >= passTimeout {
+				t.Errorf("a pass took %v", took)
+			}
+			time.Sleep(passInterval)
+		}
+		for _, name := range []string{"quick", "sluggish"} {
+			if gap := w.longestGap[name]; gap == 0 || gap > passInterval+2*time.Second {
+				t.Errorf("%s waited for %v", name, gap)
+			}
+		}
+		want(t, len(w.longestGap), len(w.takes))
+	})
+}
