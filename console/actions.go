@@ -43,7 +43,7 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) pauseCommand() *cobra.Command {
 	var reason string
 	var length durationFlag
-	cmd := a.action("pause NAME", "Switch a reconciler off on every node", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.action("pause NAME --reason TEXT", "Switch a reconciler off on every node", func(ctx context.Context, c *client.Client, args []string) error {
 		pause, err := c.Pause(ctx, args[0], api.PauseRequest{Reason: reason, ForSeconds: length.wholeSeconds()})
 		switch {
 		case err != nil:
@@ -56,7 +56,7 @@ func (a *app) pauseCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&reason, "reason", "", "why, in `TEXT` that the fleet view and the ledger show")
 	cmd.Flags().Var(&length, "for", "resume by itself after this long, such as 2h or 3d")
-	return cmd
+	return needs(cmd, "reason")
 }
 
 func (a *app) resumeCommand() *cobra.Command {

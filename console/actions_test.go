@@ -40,7 +40,7 @@ func TestWhatEachCommandSendsAndSays(t *testing.T) {
 		{"run x", "POST /x/run", 204, "", "x is due now"},
 		{"resume x", "POST /x/resume", 204, "", "Resumed x"},
 		{"pause x --reason r --for 1d12h", `POST /x/pause {"reason":"r","forSeconds":129600}`, 200, `{"by":"me","until":"2030-01-02T03:04:05Z"}`, "as me, until 2030-01-02 03:04:05Z"},
-		{"pause x --for 1ms", `POST /x/pause {"reason":"","forSeconds":1}`, 200, `{"by":"me"}`, "muster resume x"},
+		{"pause x --reason r --for 1ms", `POST /x/pause {"reason":"r","forSeconds":1}`, 200, `{"by":"me"}`, "muster resume x"},
 		{"wait x --run --timeout 1m", "POST /x/wait?timeoutSeconds=60&run=true", 200, `{"health":"converged"}`, "x is converged"},
 		{"report x --health degraded --drift 2 --leader", `POST /x/report {"health":"degraded","drift":2,"isLeader":true}`, 204, "", ""},
 		{"estate marketplace create m --url u", `POST /api/marketplaces {"name":"m","url":"u"}`, 201, `{"name":"m"}`, "Created marketplace m"},
