@@ -1,0 +1,71 @@
+package standin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const poll = 50 * time.Millisecond
+
+// Serve answers at address until ctx ends. With a Dir, it puts its process id in
+// the file pid there, and stops once that file is gone or names another. So a
+// new stand-in replaces the old one, and removing the folder leaves none behind.
+// The file version says which version last began to listen.
+func (v Validator) Serve(ctx context.Context, address string) error {
+	if words := []string{Healthy, Unready, Bootstrapping, Dead}; !slices.Contains(words, v.Health) {
+		return fmt.Errorf("--health %q is not known; use one of %v", v.Health, words)
+	}
+	pid := strconv.Itoa(os.Getpid())
+	if err := v.write("pid", pid); err != nil {
+		return err
+	}
+	listener, err := listen(address)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: v, ReadHeaderTimeout: 5 * time.Second}
+	defer server.Close()
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
+	if err := v.write("version", v.Version); err != nil {
+		return err
+	}
+	for v.Dir == "" || v.file("pid") == pid {
+		select {
+		case err := <-ended:
+			return err
+		case <-ctx.Done():
+			return nil
+		case <-time.After(4 * poll):
+		}
+	}
+	return nil
+}
+
+// listen gives the stand-in that is being replaced time to let go of the address.
+func listen(address string) (net.Listener, error) {
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(poll) {
+		listener, err := net.Listen("tcp", address)
+		if err == nil || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
+}
+
+// write replaces a file whole, so that no reader finds it empty.
+func (v Validator) write(name, text string) error {
+	if v.Dir == "" {
+		return nil
+	}
+	path := filepath.Join(v.Dir, name)
+	draft := fmt.Sprintf("%s.%d", path, os.Getpid())
+	return errors.Join(os.WriteFile(draft, []byte(text+"\n"), 0o600), os.Rename(draft, path))
+}
