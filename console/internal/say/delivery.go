@@ -65,7 +65,7 @@ func (s Scene) DeliveryTable(all []api.Delivery) text.Table {
 	worst := func(a, b api.Delivery) int { return deliverySeverity(b) - deliverySeverity(a) }
 	for _, d := range slices.SortedStableFunc(slices.Values(all), worst) {
 		table.Rows = append(table.Rows, text.Row{Key: DeliveryKey(d), Problem: deliverySeverity(d) > 0, Cells: []text.Line{
-			text.Muted.Say(string(d.Kind)), text.Plain.Say(d.Name), deliveryState(d), number(text.Warn, d.Backlog),
+			text.Muted.Say(string(d.Kind)), text.Plain.Say(d.Name), deliveryState(d), number(d.Backlog),
 			text.Plain.Say(s.ago(d.LastSuccessAt)), text.Plain.Say(d.Error),
 		}})
 	}

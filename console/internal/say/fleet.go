@@ -61,7 +61,7 @@ func entryDrift(e api.FleetEntry) text.Line {
 	if e.Drift == 0 && !slices.Contains(measured, e.Health) {
 		return dash
 	}
-	return number(text.Warn, e.Drift)
+	return number(e.Drift)
 }
 
 // why puts what matters most first, since the column is often cut.

@@ -76,7 +76,7 @@ func (s Scene) NodeTable() text.Table {
 	for _, n := range slices.SortedStableFunc(slices.Values(s.Nodes), worst) {
 		table.Rows = append(table.Rows, text.Row{Key: n.NodeID, Problem: nodeSeverity(n) > 0, Cells: []text.Line{
 			text.Plain.Say(n.NodeID), nodeState(n), s.control(n), text.Plain.Say(s.ago(n.LastHeardAt)),
-			orDash(n.Version), skew(n), text.Plain.Say(strconv.Itoa(n.Rows)), number(text.Warn, n.StaleRows),
+			orDash(n.Version), skew(n), text.Plain.Say(strconv.Itoa(n.Rows)), number(n.StaleRows),
 			text.Join("; ", text.Plain.Say(strings.Join(n.Problems, "; ")), after("differs: ", text.Warn.Say(some(n.DefinitionDiffers)))),
 		}})
 	}

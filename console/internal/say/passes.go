@@ -148,7 +148,7 @@ func passDrift(p Pass) text.Line {
 	if p.Drift == 0 && p.Health == api.HealthFailed {
 		return dash
 	}
-	return number(text.Warn, p.Drift)
+	return number(p.Drift)
 }
 
 func exitCode(p Pass) string {

@@ -143,7 +143,7 @@ func rowDrift(row api.NodeRow) text.Line {
 	if !row.Counted || (row.Drift == 0 && (row.LastRanAt.IsZero() || row.Health == api.HealthFailed)) {
 		return dash
 	}
-	return number(text.Warn, row.Drift)
+	return number(row.Drift)
 }
 
 func (s Scene) rowMessage(e api.FleetEntry, row api.NodeRow) text.Line {

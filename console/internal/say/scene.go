@@ -119,11 +119,11 @@ func count(tone text.Tone, n int, what string) text.Line {
 }
 
 // number draws attention only to a count above zero.
-func number(tone text.Tone, n int) text.Line {
+func number(n int) text.Line {
 	if n == 0 {
-		tone = text.Muted
+		return text.Muted.Say("0")
 	}
-	return tone.Say(strconv.Itoa(n))
+	return text.Warn.Say(strconv.Itoa(n))
 }
 
 var dash = text.Muted.Say("-")

@@ -44,7 +44,8 @@ func likeness(cluster string, cells int) string {
 	if like, ok := lookalikes[cluster]; ok {
 		return like
 	}
-	if base := norm.NFD.String(cluster)[:1]; cells > 0 && base[0] < utf8.RuneSelf && !strings.Contains("<=>", base) {
+	// A struck-out sign also decomposes to its base, which means the opposite.
+	if base := norm.NFD.String(cluster)[:1]; cells > 0 && base[0] < utf8.RuneSelf && !strings.ContainsAny(base, "<=>") {
 		return base + strings.Repeat("?", cells-1)
 	}
 	return strings.Repeat("?", cells)

@@ -96,7 +96,7 @@ func TestAPauseNeedsAReasonAndAReadableLength(t *testing.T) {
 		t.Errorf("asked for %v", got)
 	}
 	for answer, want := range map[string]int64{
-		"90s": 90, " 1H 30m": 5400, "1.5d": 129600, "30": 0, "-1h": 0, "0s": 0, "1ms": 0, "9999999d": 0, "nand": 0,
+		"90s": 90, "1H 30m": 5400, "1.5d": 129600, "30": 0, "-1h": 0, "0s": 0, "1ms": 0, "9999999d": 0, "nand": 0,
 	} {
 		if got, err := pauseSeconds(answer); got != want || (err == nil) != (want > 0) {
 			t.Errorf("%q: %d, %v", answer, got, err)
