@@ -102,10 +102,13 @@ func TestAStreamEndsWhenItsAccessChanges(t *testing.T) {
 		onFakeClock(t, func(t *testing.T, r *rig, v visitor) {
 			r.change(func() { r.grants = []api.Grant{{Principal: "p", Role: api.RoleAuditor}} })
 			token := mint(v, "admin", `{"principal":"p","expiresInSeconds":70}`)
-			resp := must(v.client.Do(newRequest(token.Secret, "GET /v1/watch", "")))
+			resp, err := v.client.Do(newRequest(token.Secret, "GET /v1/watch", ""))
+			if err != nil {
+				t.Fatal(err)
+			}
 			defer resp.Body.Close()
 			seen := make(chan []byte, 1)
-			go func() { text, _ := io.ReadAll(resp.Body); seen <- text }()
+			go func(stream io.Reader) { text, _ := io.ReadAll(stream); seen <- text }(resp.Body)
 			advance(10 * time.Second)
 			equal(t, name+": ended early", len(seen), 0)
 			change(r)

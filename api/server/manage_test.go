@@ -51,7 +51,10 @@ func TestRequestsReachTheBackendsUnderTheCallersName(t *testing.T) {
 
 func TestAGrantsNameMayHavePlainSlashes(t *testing.T) {
 	r := newRig(t, true)
-	resp := must(r.tcp().client.Do(newRequest("admin", "DELETE /api/roles/a@example.com/admin/-", "")))
+	resp, err := r.tcp().client.Do(newRequest("admin", "DELETE /api/roles/a@example.com/admin/-", ""))
+	if err != nil {
+		t.Fatal(err)
+	}
 	resp.Body.Close()
 	equal(t, "status", resp.StatusCode, http.StatusNoContent)
 	equal(t, "writes", r.written(), []string{"Delete [the-admin grant a@example.com/admin/-]"})
@@ -128,21 +131,20 @@ func TestTailAndExport(t *testing.T) {
 }
 
 func TestAnExportThatFailsPartWayBreaksTheConnection(t *testing.T) {
-	for name, fault := range map[string]func(*rig) error{
-		"no quorum": func(*rig) error { return api.NewProblem(api.CodeNoQuorum, "") },
-		"a panic":   func(*rig) error { panic("broken") },
-		"retention": func(r *rig) error { r.setLedger(1500, 2500); return nil },
-		"revoked":   func(r *rig) error { r.server.SetAccess(Access{Enforce: true}); return nil },
+	for name, fault := range map[string]func(*rig){
+		"no quorum": func(r *rig) { r.fail(api.NewProblem(api.CodeNoQuorum, ""), "Ledger") },
+		"a panic":   func(r *rig) { r.hook(func() error { panic("broken") }, "Ledger") },
+		"retention": func(r *rig) { r.hook(func() error { r.setLedger(1500, 2500); return nil }, "Ledger") },
+		"revoked":   func(r *rig) { r.hook(func() error { r.server.SetAccess(Access{Enforce: true}); return nil }, "Ledger") },
 	} {
 		r := newRig(t, true)
 		r.setLedger(1, 2500)
-		r.hook(func() error {
-			if r.count("Ledger") == 2 {
-				return fault(r)
-			}
-			return nil
-		}, "Ledger")
-		resp := must(r.tcp().client.Do(newRequest("admin", "GET /api/audit/export", "")))
+		// The first page sets up the fault for the second.
+		r.hook(func() error { fault(r); return nil }, "Ledger")
+		resp, err := r.tcp().client.Do(newRequest("admin", "GET /api/audit/export", ""))
+		if err != nil {
+			t.Fatal(err)
+		}
 		body, err := io.ReadAll(resp.Body)
 		resp.Body.Close()
 		if lines := strings.Count(string(body), "\n"); !errors.Is(err, io.ErrUnexpectedEOF) || lines != maxLimit {

@@ -48,7 +48,7 @@ permit (principal in Role::"opertor",
   action == Action::"observability:ReadSubstrat", resource);
 forbid (principal, action in [Action::"observability:RunReconciler",
   Action::"observability:ReadSubstrate"], resource is Reconciler);
-forbid (principal, action, resource) when { principal.nmae == "a" };
+forbid (principal, action, resource) when { principal.team == "a" };
 forbid (principal, action, resource) when { action == Action::"no:Such" };
 forbid (principal, action, resource == Fleet::"prod");
 forbid (principal == Usr::"a", action, resource);
@@ -68,7 +68,7 @@ func TestABadPolicyListsEveryFinding(t *testing.T) {
 			`2 INVALID_DOCUMENT  policy:4: a role must be viewer,`,
 			`2 UNKNOWN_ACTION observability:ReadSubstrat policy:5: there is no action "observability:ReadSubstrat"; did you mean "observability:ReadSubstrate"?`,
 			`3 ACTION_NOT_APPLICABLE observability:ReadSubstrate policy:7: the resource of observability:ReadSubstrate is of type Fleet, never Reconciler`,
-			"4 INVALID_DOCUMENT  policy:8: attribute `nmae`",
+			"4 INVALID_DOCUMENT  policy:8: attribute `team`",
 			`5 UNKNOWN_ACTION no:Such policy:9:`,
 			`6 INVALID_DOCUMENT  policy:10: the only Fleet is Fleet::"fleet"`,
 			"7 INVALID_DOCUMENT  policy:11: unrecognized entity type `Usr`",
