@@ -150,11 +150,15 @@ func (w *webhookWork) verdict(ctx context.Context) (reconcile.Result, error) {
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	well, queueLength := "every webhook is up to date", len(m.queue)
 	m.queue = slices.DeleteFunc(m.queue, func(q queued) bool {
 		return q.Type == api.EventHealthChanged && q.Data.Reconciler == webhooksJob
 	})
+	if len(m.queue) < queueLength {
+		well = "only news of this reconciler's own health is waiting"
+	}
 	all, err := w.backlogs(ctx, m)
-	result := verdictOf(all, "every webhook is up to date")
+	result := verdictOf(all, well)
 	if w.blind != nil && result.Health == api.HealthConverged && slices.ContainsFunc(m.hooks, target.wantsFleet) {
 		result.Health, result.Message = api.HealthDegraded, "this node has no fleet view, so only ledger events are sent"
 	}

@@ -74,7 +74,7 @@ func TestRefusingNewsOfWebhooksMakesNoMoreNews(t *testing.T) {
 	flaky.status.Store(http.StatusOK)
 	for range 5 {
 		w.wait(maxBackoff)
-		want(t, w.watch().Health, api.HealthConverged)
+		want(t, w.watch(), reconcile.Result{Health: api.HealthConverged, Message: "only news of this reconciler's own health is waiting"})
 	}
 	want(t, w.delivery("pager").Backlog, 2)
 }
