@@ -1,5 +1,5 @@
 // Package agent assembles a Muster node: its reconcilers, gossip, control plane
-// and API.
+// and API. A Go program can embed one, and register reconcilers of its own.
 package agent
 
 import (
@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/muster/muster/agent/internal/config"
-	"github.com/muster/muster/agent/internal/datadir"
-	"github.com/muster/muster/agent/internal/estate"
 )
 
 // Options says how to start a node.
@@ -21,6 +19,8 @@ type Options struct {
 	// ConfigFile is the configuration's path. Without one the node runs alone,
 	// on loopback.
 	ConfigFile string
+	// Reconcilers run beside those of the configuration.
+	Reconcilers []Registration
 	// Version is shown to the rest of the fleet.
 	Version string
 	// Logger defaults to slog.Default().
@@ -31,19 +31,22 @@ type Options struct {
 type Agent struct {
 	// closers undo the steps of starting, and run last first.
 	closers []func() error
+	reload  func() error
 	close   func() error
 	failed  chan error
 }
 
 // Start runs a node until Close. If it fails, nothing is left running.
 func Start(options Options) (*Agent, error) {
-	c, err := load(options.ConfigFile)
+	c, err := config.Open(options.ConfigFile)
 	if err != nil {
 		return nil, err
 	}
 	a := &Agent{failed: make(chan error, 1)}
 	a.close = sync.OnceValue(a.unwind)
-	n := &node{Agent: a, config: c, version: options.Version, logger: cmp.Or(options.Logger, slog.Default()), now: time.Now}
+	n := &node{Agent: a, options: options, config: c, logger: cmp.Or(options.Logger, slog.Default()), now: time.Now}
+	n.live.Store(&c)
+	a.reload = n.reload
 	if err := n.start(); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -53,6 +56,11 @@ func Start(options Options) (*Agent, error) {
 // Failed yields an error if one of the node's listeners stops. The node should
 // then be closed.
 func (a *Agent) Failed() <-chan error { return a.failed }
+
+// Reload reads the configuration again, and applies its reconcilers, networks,
+// access settings, cluster keys and certificate. If it returns an error, the
+// node runs on as it was.
+func (a *Agent) Reload() error { return a.reload() }
 
 // Close stops every pass, says goodbye to the fleet and frees the data directory.
 func (a *Agent) Close() error { return a.close() }
@@ -88,36 +96,4 @@ func (a *Agent) serve(accept func() error) {
 			}
 		}
 	}()
-}
-
-func load(configFile string) (config.Config, error) {
-	if configFile == "" {
-		return config.Default()
-	}
-	return config.Load(configFile)
-}
-
-// Validate returns every fault of a configuration and of the declaration that
-// it names, one a line. It starts nothing.
-func Validate(configFile string) error {
-	c, err := load(configFile)
-	if c.Estate != "" {
-		err = errors.Join(err, estate.Validate(c.Estate))
-	}
-	return err
-}
-
-// Reset sets a stopped node's state aside, so that it can join another cluster.
-// It returns the folder that now holds that state, or "" if there was none.
-func Reset(configFile string) (folder string, err error) {
-	c, err := load(configFile)
-	if err != nil {
-		return "", err
-	}
-	dir, err := datadir.Open(c.DataDir)
-	if err != nil {
-		return "", err
-	}
-	defer dir.Close()
-	return dir.SetAside(time.Now())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -37,7 +36,7 @@ type estates struct {
 func newEstates(n *node) *estates {
 	e := &estates{node: n, started: make(chan struct{})}
 	e.Service = estate.New(estate.Options{
-		Node: n.config.Node, Path: n.config.Estate, Store: &n.control, Peers: e.peers, Changed: e.announce, Now: n.now,
+		Node: n.config.Node, Path: n.config.Estate, Store: n.mirror, Peers: e.peers, Changed: e.announce, Now: n.now,
 	})
 	routeDrift.Handle(n.port, func(ctx context.Context, _ struct{}) (api.EstateDrift, error) { return e.Service.Drift(ctx) })
 	routeTrigger.Handle(n.port, e.Service.Trigger)
@@ -154,20 +153,7 @@ func (e *estates) check(ctx context.Context, pass reconcile.Pass) (reconcile.Res
 	return e.Reconcile(ctx, pass)
 }
 
-// follow checks for drift at once when any node has run or edited its
-// declaration, or the control plane has come or gone.
+// follow checks for drift at once when that may have changed.
 func (e *estates) follow(ctx context.Context) {
-	var was map[string]gossip.Facts
-	e.node.onGossip(ctx, func(view gossip.View) {
-		is := map[string]gossip.Facts{}
-		for _, m := range view.Members {
-			if m.Current {
-				is[m.Name] = m.Facts
-			}
-		}
-		if !maps.Equal(is, was) {
-			e.node.runner.Kick(estateJob)
-		}
-		was = is
-	})
+	e.node.onFacts(ctx, func() { e.node.runner.Kick(estateJob) })
 }

@@ -36,41 +36,74 @@ func (f fleet) Entries() ([]api.FleetEntry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rollup.Fleet(members, f.now()), nil
+	return rollup.Fleet(members, f.runner.Pauses(), f.now()), nil
 }
 
 func (f fleet) Entry(name string) (api.FleetEntry, error) {
-	members, err := f.members()
-	if err != nil {
+	if _, err := f.members(); err != nil {
 		return api.FleetEntry{}, err
 	}
-	entry, found := rollup.One(members, name, f.now())
+	return f.knownEntry(name)
+}
+
+// knownEntry rolls up what this node holds of one reconciler.
+func (f fleet) knownEntry(name string) (api.FleetEntry, error) {
+	entry, found := rollup.One(f.gossip.View().Members, f.runner.Pauses(), name, f.now())
 	if !found {
 		return entry, api.NewProblem(api.CodeNotFound, fmt.Sprintf("no node defines a reconciler named %q", name))
 	}
 	return entry, nil
 }
 
+// whole returns the entries and the nodes.
+func (f fleet) whole() ([]api.FleetEntry, []api.Node, error) {
+	entries, err := f.Entries()
+	return entries, f.roster(entries).Items, err
+}
+
+// known rolls up whatever this node holds, even when that is not the fleet.
+func (f fleet) known() []api.FleetEntry {
+	return rollup.Fleet(f.gossip.View().Members, f.runner.Pauses(), f.now())
+}
+
 func (f fleet) Local() api.LocalStatus {
-	local := api.LocalStatus{NodeID: f.config.Node, Items: []api.LocalRow{}}
-	// Only the whole fleet's rows can say whether one of ours leads.
-	for _, e := range rollup.Fleet(f.gossip.View().Members, f.now()) {
+	return api.LocalStatus{NodeID: f.config.Node, Items: rowsOf(f.config.Node, f.known())}
+}
+
+// rowsOf picks a node's rows out of the entries, which alone can say if one leads.
+func rowsOf(node string, entries []api.FleetEntry) []api.LocalRow {
+	rows := []api.LocalRow{}
+	for _, e := range entries {
 		for _, row := range e.Nodes {
-			if cmp.Or(row.Via, row.NodeID) == local.NodeID {
-				local.Items = append(local.Items, api.LocalRow{Name: e.Name, Kind: e.Kind, LeaderGated: e.LeaderGated, NodeRow: row})
+			if holderOf(row) == node {
+				rows = append(rows, api.LocalRow{Name: e.Name, Kind: e.Kind, LeaderGated: e.LeaderGated, NodeRow: row})
 			}
 		}
 	}
-	return local
+	return rows
 }
 
+// holderOf returns the node that publishes a row.
+func holderOf(row api.NodeRow) string { return cmp.Or(row.Via, row.NodeID) }
+
 func (f fleet) Report(name string, report api.Report) error {
-	if report.Source != "" && !config.ValidName(report.Source) {
-		return api.NewProblem(api.CodeInvalidInput, "the report is not valid", api.FieldError{
-			Field: "source", Message: `must be 1 to 63 letters, digits, ".", "_" or "-", starting with a letter or digit`,
-		})
+	if err := checkSource(report.Source); err != nil {
+		return err
 	}
 	return f.runner.Report(name, report)
+}
+
+func checkSource(source string) error {
+	if source == "" || config.ValidName(source) {
+		return nil
+	}
+	return api.NewProblem(api.CodeInvalidInput, "the report is not valid", api.FieldError{
+		Field: "source", Message: `must be 1 to 63 letters, digits, ".", "_" or "-", starting with a letter or digit`,
+	})
+}
+
+func noSuchNode(name string) error {
+	return api.NewProblem(api.CodeNotFound, fmt.Sprintf("there is no node named %q", name))
 }
 
 func (f fleet) Forget(name string) error {
@@ -81,7 +114,7 @@ func (f fleet) Forget(name string) error {
 	case errors.Is(err, gossip.ErrNodeAlive):
 		return api.NewProblem(api.CodeConflict, name+" is alive: stop its agent first")
 	case errors.Is(err, gossip.ErrUnknownNode):
-		return api.NewProblem(api.CodeNotFound, fmt.Sprintf("there is no node named %q", name))
+		return noSuchNode(name)
 	default:
 		return err
 	}

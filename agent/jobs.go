@@ -1,16 +1,13 @@
 package agent
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
+	"context"
 	"slices"
 	"time"
 
 	"github.com/muster/muster/agent/internal/config"
 	"github.com/muster/muster/agent/internal/runner"
 	"github.com/muster/muster/agent/internal/sampler"
-	"github.com/muster/muster/agent/internal/script"
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/gossip"
@@ -35,10 +32,50 @@ func (n *node) jobs() []runner.Job {
 		check.Shared = true
 		jobs = append(jobs, check)
 	}
-	for _, r := range n.config.Reconcilers {
+	for _, job := range n.delivery.Jobs() {
+		if n.mirror.Current().InUse[job.Bucket] {
+			jobs = append(jobs, runner.Job{Definition: job.Definition, Reconciler: job.Reconciler})
+		}
+	}
+	for _, r := range n.live.Load().Reconcilers {
 		jobs = append(jobs, n.configured(r))
 	}
+	for _, r := range n.options.Reconcilers {
+		jobs = append(jobs, r.job())
+	}
 	return jobs
+}
+
+// outdateJobs has the jobs brought up to date soon. A pass may call it.
+func (n *node) outdateJobs() {
+	select {
+	case n.jobsOutdated <- struct{}{}:
+	default:
+	}
+}
+
+func (n *node) followJobs(ctx context.Context) {
+	for was := n.runner.Jobs; ; {
+		select {
+		case <-n.jobsOutdated:
+		case <-ctx.Done():
+			return
+		}
+		jobs := n.jobs()
+		n.runner.SetJobs(jobs)
+		for _, old := range was {
+			if !slices.ContainsFunc(jobs, func(j runner.Job) bool { return j.Name == old.Name }) {
+				n.metrics.Forget(old.Name)
+			}
+		}
+		was = jobs
+	}
+}
+
+// hiddenEnv names the variables that hold the agent's secrets. One that a reload
+// has dropped from the file is still in the environment, so the first stay too.
+func (n *node) hiddenEnv() []string {
+	return slices.Concat(n.config.SecretEnv, n.live.Load().SecretEnv, n.estate.SecretEnv())
 }
 
 func builtIn(name string, kind api.Kind, interval time.Duration, r reconcile.Reconciler) runner.Job {
@@ -53,15 +90,8 @@ func (n *node) configured(r config.Reconciler) runner.Job {
 		Name: r.Name, Kind: r.Kind, Interval: r.Interval, Timeout: r.Timeout, Grace: r.Grace,
 		LeaderGated: r.LeaderGated, TakeTurns: r.TakeTurns, Push: r.Push, Disabled: r.Disabled, Runbook: r.Runbook,
 	}}
-	if r.Push {
-		return job
+	if !r.Push {
+		job.Work, job.Reconciler = r.Work(), r.Build(n.config.Dir, n.hiddenEnv)
 	}
-	// Commands never leave the node; peers get only enough to see a difference.
-	work := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", r.Check, r.Apply, r.Preset))
-	job.Work = hex.EncodeToString(work[:4])
-	job.Reconciler = script.New(script.Options{
-		Check: r.Check, Apply: r.Apply, Preset: r.Preset, Dir: n.config.Dir,
-		HiddenEnv: func() []string { return slices.Concat(n.config.SecretEnv, n.estate.SecretEnv()) },
-	})
 	return job
 }

@@ -3,18 +3,28 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/muster/muster/agent/internal/config"
 	"github.com/muster/muster/agent/internal/control"
 	"github.com/muster/muster/agent/internal/datadir"
+	"github.com/muster/muster/agent/internal/delivery"
 	"github.com/muster/muster/agent/internal/lock"
+	"github.com/muster/muster/agent/internal/metrics"
+	"github.com/muster/muster/agent/internal/mirror"
 	"github.com/muster/muster/agent/internal/peer"
 	"github.com/muster/muster/agent/internal/runner"
+	"github.com/muster/muster/agent/internal/state"
+	"github.com/muster/muster/agent/internal/timeline"
+	"github.com/muster/muster/agent/internal/tokens"
+	"github.com/muster/muster/api"
 	"github.com/muster/muster/api/server"
 	"github.com/muster/muster/gossip"
 )
@@ -24,39 +34,62 @@ const shutdownGrace = 3 * time.Second
 // node is the parts of a running agent.
 type node struct {
 	*Agent
-	config  config.Config
-	version string
-	logger  *slog.Logger
-	now     func() time.Time
+	options Options
+	// config is the configuration at the start, and live the last one loaded.
+	config    config.Config
+	live      atomic.Pointer[config.Config]
+	reloading sync.Mutex
+	logger    *slog.Logger
+	now       func() time.Time
 
 	dir       *datadir.Dir
+	saved     map[datadir.Entry]json.RawMessage
 	listeners listeners
 	port      *peer.Port
 	gossip    *gossip.Node
 	// control is filled in after the parts that use it are made, because gossip
 	// starts with their rows and facts, and the control plane needs gossip.
-	control struct{ *control.Plane }
-	runner  *runner.Runner
-	estate  *estates
+	control  struct{ *control.Plane }
+	mirror   *mirror.Mirror
+	grants   atomic.Pointer[map[string][]api.Grant]
+	runner   *runner.Runner
+	estate   *estates
+	delivery *delivery.Service
+	timeline *timeline.Timeline
+	metrics  *metrics.Metrics
+	server   *server.Server
 
-	savedRoster, savedResults json.RawMessage
-	firstRows                 []gossip.Row
+	// jobsOutdated asks for the list of jobs to be made again.
+	jobsOutdated chan struct{}
+	// unrecorded holds ledger entries that wait for quorum.
+	unrecorded chan api.LedgerEntry
+	// first is what the runner published before there was gossip.
+	first struct {
+		definitions []gossip.Definition
+		rows        []gossip.Row
+	}
 }
 
 // start does all that can refuse before anything that runs a command.
 func (n *node) start() error {
-	for _, step := range []func() error{n.openData, n.listen, n.openPort, n.makeRunner, n.startGossip, n.startControl} {
+	n.jobsOutdated, n.unrecorded = make(chan struct{}, 1), make(chan api.LedgerEntry, maxUnrecorded)
+	for _, step := range []func() error{
+		func() error { return checkRegistrations(n.options.Reconcilers, n.config) },
+		n.openData, n.openTimeline, n.openMirror, n.listen, n.openPort, n.makeRunner, n.startGossip, n.startControl,
+	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	n.spawn(n.runner.Run)
-	n.spawn(n.estate.runAtStartup)
-	n.spawn(n.estate.follow)
-	n.spawn(n.logRoster)
+	for _, loop := range []func(context.Context){
+		n.runner.Run, n.followJobs, n.followMirror, n.estate.runAtStartup, n.estate.follow,
+		n.trimLedger, n.recordLater, n.observeFleet, n.observeEstate, n.logRoster,
+	} {
+		n.spawn(loop)
+	}
 	n.serveAPI()
-	n.logger.Info("running", "node", n.config.Node, "version", n.version, "dataDir", n.config.DataDir,
-		"api", "http://"+n.listeners.api.Addr().String(), "socket", n.listeners.socket.Addr().String())
+	n.logger.Info("running", "node", n.config.Node, "version", n.options.Version, "dataDir", n.config.DataDir,
+		"api", n.listeners.api.Addr().String(), "socket", n.listeners.socket.Addr().String())
 	return nil
 }
 
@@ -66,82 +99,108 @@ func (n *node) openData() (err error) {
 		return err
 	}
 	n.onClose(n.dir.Close)
-	if n.savedRoster, err = n.dir.Load(datadir.Roster); err != nil {
-		return err
-	}
-	if n.savedResults, err = n.dir.Load(datadir.Results); err != nil {
-		return err
+	n.saved = map[datadir.Entry]json.RawMessage{}
+	for _, entry := range []datadir.Entry{datadir.Roster, datadir.Results, datadir.Copy, datadir.Events} {
+		if n.saved[entry], err = n.dir.Load(entry); err != nil {
+			return err
+		}
 	}
 	return control.CheckStored(n.dir.Path(datadir.Control))
+}
+
+// takeSaved hands over what an entry held at the start.
+func (n *node) takeSaved(entry datadir.Entry) json.RawMessage {
+	defer delete(n.saved, entry)
+	return n.saved[entry]
+}
+
+// blame names the entry if err is the one that its reader gives for damage.
+func (n *node) blame(entry datadir.Entry, damage, err error) error {
+	if errors.Is(err, damage) {
+		return datadir.Damaged(n.dir.Path(entry), err)
+	}
+	return err
 }
 
 func (n *node) saver(entry datadir.Entry) func(json.RawMessage) error {
 	return func(data json.RawMessage) error { return n.dir.Save(entry, data) }
 }
 
+// clusterKeys gives a lone node a key that nobody else has, so that it needs no
+// key file and its ports are still closed to strangers.
+func clusterKeys(c config.Config) [][]byte {
+	if c.Cluster.Keys == nil {
+		return [][]byte{config.NewKey()}
+	}
+	return c.Cluster.Keys
+}
+
 func (n *node) openPort() (err error) {
-	if n.config.Cluster.Keys == nil {
-		// A lone node needs no key file, and with a key that nobody else has, its
-		// ports are still closed to strangers.
-		key := make([]byte, 32)
-		_, _ = rand.Read(key) // it never fails
-		n.config.Cluster.Keys = [][]byte{key}
+	if n.port, err = peer.New(n.config.Cluster.Name, clusterKeys(n.config), n.logger); err != nil {
+		return err
 	}
-	if n.port, err = peer.New(n.config.Cluster.Name, n.config.Cluster.Keys, n.logger); err == nil {
-		n.onClose(n.port.Close)
-	}
-	return err
+	n.onClose(n.port.Close)
+	routePasses.Handle(n.port, n.ownPasses)
+	return nil
 }
 
 func (n *node) makeRunner() (err error) {
 	n.estate = newEstates(n)
+	n.delivery = delivery.New(delivery.Options{
+		Cluster: n.config.Cluster.Name, Node: n.config.Node, Estate: n.estate.Service,
+		Store: n.mirror, Ledger: &n.control, Fleet: fleet{n}.whole, Now: n.now, Logger: n.logger,
+	})
+	n.metrics = metrics.New(metrics.Options{Entries: fleet{n}.Entries, Roster: fleet{n}.Roster, Counters: n.counters})
 	n.runner, err = runner.New(runner.Options{
 		Holder:         lock.Holder{Node: n.config.Node, Run: rand.Text()},
 		Jobs:           n.jobs(),
+		Switches:       switchesOf(n.mirror.Current().Buckets[switchesBucket]),
 		FreshnessFloor: n.config.FreshnessFloor,
 		LockTTL:        n.config.Cluster.LockTTL,
 		Locks:          &n.control,
 		Publish:        n.publish,
-		Saved:          n.savedResults,
+		Observe:        n.metrics.ObservePass,
+		Saved:          n.takeSaved(datadir.Results),
 		Save:           n.saver(datadir.Results),
 		Logger:         n.logger,
 		Now:            n.now,
 	})
-	if errors.Is(err, runner.ErrDamagedResults) {
-		return datadir.Damaged(n.dir.Path(datadir.Results), err)
-	}
-	return err
+	return n.blame(datadir.Results, runner.ErrDamagedResults, err)
 }
 
-func (n *node) publish(rows []gossip.Row) {
+func (n *node) counters() metrics.Counters {
+	g, r := n.gossip.Counters(), n.control.Progress()
+	return metrics.Counters{
+		DatagramsSent: g.SentDatagrams, DatagramsReceived: g.ReceivedDatagrams, BytesSent: g.SentBytes, BytesReceived: g.ReceivedBytes,
+		RaftTerm: r.Term, RaftLastIndex: r.LastIndex, RaftLeader: r.Leads,
+	}
+}
+
+func (n *node) publish(definitions []gossip.Definition, rows []gossip.Row) {
 	if n.gossip == nil {
-		n.firstRows = slices.Clone(rows)
+		n.first.definitions, n.first.rows = slices.Clone(definitions), slices.Clone(rows)
 		return
 	}
-	n.gossip.SetRows(rows)
+	n.gossip.Publish(definitions, rows)
 }
 
 func (n *node) startGossip() (err error) {
 	cluster := n.config.Cluster
 	c := gossip.Config{
-		Name: n.config.Node, Cluster: cluster.Name, Keys: cluster.Keys,
+		Name: n.config.Node, Cluster: cluster.Name, Keys: clusterKeys(n.config),
 		Manifest: gossip.Manifest{
-			Version: n.version, Voters: cluster.Voters, FreshnessFloor: n.config.FreshnessFloor, LockTTL: cluster.LockTTL,
+			Version: n.options.Version, Voters: cluster.Voters, Definitions: n.first.definitions,
+			FreshnessFloor: n.config.FreshnessFloor, LockTTL: cluster.LockTTL,
 		},
 		Facts: gossip.Facts{Declares: n.config.Estate != "", Declaration: n.estate.Digest()},
-		Rows:  n.firstRows,
-		Saved: n.savedRoster, Save: n.saver(datadir.Roster), Logger: n.logger, Now: n.now,
-	}
-	for _, job := range n.runner.Jobs {
-		c.Manifest.Definitions = append(c.Manifest.Definitions, job.Definition)
+		Rows:  n.first.rows,
+		Saved: n.takeSaved(datadir.Roster), Save: n.saver(datadir.Roster), Logger: n.logger, Now: n.now,
 	}
 	if cluster.Enabled {
 		c.Bind, c.Advertise, c.Join = cluster.Bind, cluster.Advertise, cluster.Join
 	}
-	if n.gossip, err = gossip.Start(c); errors.Is(err, gossip.ErrDamagedRoster) {
-		return datadir.Damaged(n.dir.Path(datadir.Roster), err)
-	} else if err != nil {
-		return err
+	if n.gossip, err = gossip.Start(c); err != nil {
+		return n.blame(datadir.Roster, gossip.ErrDamagedRoster, err)
 	}
 	n.onClose(n.gossip.Close)
 	return nil
@@ -150,7 +209,7 @@ func (n *node) startGossip() (err error) {
 func (n *node) startControl() (err error) {
 	n.control.Plane, err = control.Open(control.Options{
 		Node: n.config.Node, Voters: n.config.Cluster.Voters, Dir: n.dir.Path(datadir.Control),
-		Gossip: n.gossip, Port: n.port, Logger: n.logger, Now: n.now,
+		Gossip: n.gossip, Copied: copied, Port: n.port, Logger: n.logger, Now: n.now,
 	})
 	if err != nil {
 		return err
@@ -163,17 +222,27 @@ func (n *node) startControl() (err error) {
 }
 
 func (n *node) serveAPI() {
-	options := server.Options{Fleet: fleet{n}, Estate: n.estate, Enforce: n.config.Auth.Enforce, Logger: n.logger, Now: n.now}
-	for _, t := range n.config.Auth.Tokens {
-		options.Tokens = append(options.Tokens, server.Token{Principal: t.Principal, Secret: t.Token, Roles: t.Roles, Scopes: t.Scopes})
+	access := n.config.Auth.Access()
+	n.server = server.New(server.Options{
+		Fleet: fleet{n}, Estate: n.estate, Triage: triage{fleet{n}}, Objects: n.delivery, Metrics: n.metrics.Handler(),
+		Minted:  tokens.New(n.mirror, func() state.Contents { return n.mirror.Current().Buckets[tokens.Bucket] }, n.now),
+		Grants:  func(principal string) []api.Grant { return (*n.grants.Load())[principal] },
+		Enforce: access.Enforce, Tokens: access.Tokens, SocketRoles: access.SocketRoles, Policy: access.Policy,
+		Logger: n.logger, Now: n.now,
+	})
+	tcp := n.listeners.api
+	if n.config.API.Certificate != nil {
+		tcp = tls.NewListener(tcp, &tls.Config{
+			MinVersion:     tls.VersionTLS12,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return n.live.Load().API.Certificate, nil },
+		})
 	}
-	s := server.New(options)
-	n.serve(func() error { return s.Serve(n.listeners.api) })
-	n.serve(func() error { return s.Serve(n.listeners.socket) })
+	n.serve(func() error { return n.server.Serve(tcp) })
+	n.serve(func() error { return n.server.Serve(n.listeners.socket) })
 	n.onClose(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
-		if s.Shutdown(ctx) != nil {
+		if n.server.Shutdown(ctx) != nil {
 			n.logger.Warn("cut off API requests that were still running")
 		}
 		return nil

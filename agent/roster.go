@@ -12,16 +12,28 @@ import (
 	"github.com/muster/muster/gossip"
 )
 
-func (f fleet) Roster() api.Roster {
+func (f fleet) Roster() api.Roster { return f.roster(f.known()) }
+
+func (f fleet) roster(entries []api.FleetEntry) api.Roster {
 	view, status, now := f.gossip.View(), f.control.Status(), f.now()
 	roster := api.Roster{Cluster: api.Cluster{
-		Name: f.config.Cluster.Name, NodeID: f.config.Node, DroppedDatagrams: f.gossip.Dropped(),
+		Name: f.config.Cluster.Name, NodeID: f.config.Node, DroppedDatagrams: f.gossip.Counters().Dropped, LastEventID: f.timeline.LastID(),
 		Quorum: status.Quorum, QuorumDetail: status.Detail, ControlLeader: status.Leader,
 	}}
+	differs := map[string][]string{}
+	for _, e := range entries {
+		for _, node := range e.DefinitionDiffers {
+			differs[node] = append(differs[node], e.Name)
+		}
+	}
 	voters := listedVoters(view)
+	listed, alive := len(voters), 0
 	for i := range view.Members {
 		n := describe(&view.Members[i], now)
-		n.Voter = voters[n.NodeID]
+		n.Voter, n.DefinitionDiffers = voters[n.NodeID], differs[n.NodeID]
+		if n.Voter && n.State == api.NodeAlive {
+			alive++
+		}
 		delete(voters, n.NodeID)
 		if n.NodeID == f.config.Node && status.Problem != "" {
 			n.Problems = append(n.Problems, status.Problem)
@@ -31,6 +43,7 @@ func (f fleet) Roster() api.Roster {
 	for name := range voters {
 		roster.Items = append(roster.Items, api.Node{NodeID: name, State: api.NodeFailed, Voter: true, NeverSeen: true})
 	}
+	roster.Cluster.Minority = listed > 0 && 2*alive <= listed
 	slices.SortFunc(roster.Items, func(a, b api.Node) int { return strings.Compare(a.NodeID, b.NodeID) })
 	return roster
 }
@@ -88,23 +101,4 @@ func (n *node) logRoster(ctx context.Context) {
 		}
 		was = is
 	})
-}
-
-// onGossip calls each with the view now, and after changes, until ctx ends.
-func (n *node) onGossip(ctx context.Context, each func(gossip.View)) {
-	for {
-		changed := n.gossip.Changed()
-		each(n.gossip.View())
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		}
-		// In a large fleet something is always changing.
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-ctx.Done():
-			return
-		}
-	}
 }

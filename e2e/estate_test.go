@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -10,16 +11,15 @@ import (
 	"github.com/muster/muster/api"
 )
 
-// Nothing listens on port 9, and the marketplace is synced only on demand.
-const declaration = `
+const fourKinds = `
 marketplaces:
-  - {name: corp, url: "http://127.0.0.1:9/corp.git"}
+  - {name: corp, url: "RECEIVER/corp.git"}
 grants:
   - {principal: alice, role: approver, marketplace: corp}
 webhooks:
-  - {name: bot, url: "http://127.0.0.1:9/hook", secret: "${BOT_SECRET}"}
+  - {name: bot, url: "RECEIVER/hook", secret: "${BOT_SECRET}"}
 audit-sinks:
-  - {name: siem, url: "http://127.0.0.1:9/in", secret: "${BOT_SECRET}"}
+  - {name: siem, url: "RECEIVER/in", secret: "${BOT_SECRET}"}
 `
 
 // ledgerSince returns "principal event" for each entry after the first skip.
@@ -43,7 +43,10 @@ func wantLines(t *testing.T, got []string, want ...string) {
 func TestTheEstateAcrossAFleet(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 4, open+"estate: ../estate.yaml\nreconcilers: [{name: nosy, check: 'test -z \"$BOT_SECRET\"'}]")
-	c.write("estate.yaml", declaration)
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(receiver.Close)
+	declare := func(text string) { c.write("estate.yaml", strings.ReplaceAll(text, "RECEIVER", receiver.URL)) }
+	declare(fourKinds)
 	for _, n := range c.nodes {
 		n.env = []string{"BOT_SECRET=a-secret-of-some-length"}
 	}
@@ -66,7 +69,7 @@ func TestTheEstateAcrossAFleet(t *testing.T) {
 		}
 	}
 
-	c.write("estate.yaml", strings.Replace(declaration, "/hook", "/new", 1)+`  - {name: weak, url: "http://127.0.0.1:9/in", secret: inline}`)
+	declare(strings.Replace(fourKinds, "/hook", "/new", 1) + `  - {name: weak, url: "RECEIVER/in", secret: inline}`)
 	wantText(t, bare.want(http.StatusOK, "", "GET", api.PathEstateDrift, "").body, `"state":"changed","fields":["url"]`, `"name":"weak","state":"invalid"`)
 	c.awaitEntry("estate", "drifted", func(e api.FleetEntry) bool { return e.Health == api.HealthDegraded && e.Drift == 2 })
 	for range 2 {

@@ -42,10 +42,30 @@ type about struct {
 type notes map[rowKey]note
 
 type note struct {
-	Health api.Health `json:"h"`
-	// Since is in milliseconds from the node's boot, like a version's Seq.
-	Since   *int64 `json:"s,omitempty"`
-	Message string `json:"m,omitempty"`
+	Health       api.Health `json:"h"`
+	Message      string     `json:"m,omitempty"`
+	Streak       int        `json:"n,omitempty"`
+	Since        *moment    `json:"s,omitempty"`
+	GoodAt       *moment    `json:"g,omitempty"`
+	RunningSince *moment    `json:"r,omitempty"`
+}
+
+// moment is a time in milliseconds from its node's boot, like a version's Seq.
+// Unlike an age it stands still, so it can be part of a blob.
+type moment int64
+
+func momentOf(t, bootedAt time.Time) *moment {
+	if t.IsZero() {
+		return nil
+	}
+	return new(moment(t.Sub(bootedAt).Milliseconds()))
+}
+
+func (m *moment) at(bootedAt time.Time) time.Time {
+	if m == nil {
+		return time.Time{}
+	}
+	return bootedAt.Add(time.Duration(*m) * time.Millisecond)
 }
 
 func notesOf(rows []Row, bootedAt time.Time) notes {
@@ -54,9 +74,13 @@ func notesOf(rows []Row, bootedAt time.Time) notes {
 	})
 	all, budget := make(notes, len(rows)), messageBudget
 	for _, row := range worstFirst {
-		n := note{Health: row.Health}
-		if !row.Since.IsZero() {
-			n.Since = new(row.Since.Sub(bootedAt).Milliseconds())
+		n := note{
+			Health: row.Health, Streak: row.Streak,
+			Since: momentOf(row.Since, bootedAt), RunningSince: momentOf(row.RunningSince, bootedAt),
+		}
+		// A converged row's last good pass is its last, which the snapshot has.
+		if row.Health != api.HealthConverged {
+			n.GoodAt = momentOf(row.GoodAt, bootedAt)
 		}
 		if budget -= len(row.Message); budget >= 0 {
 			n.Message = row.Message
@@ -116,7 +140,7 @@ func valueOf[T blobValue](e *engine, data []byte, slot **T) *T {
 	if *slot == nil {
 		value, err := unpack[T](data)
 		if err != nil {
-			e.dropped++
+			e.counters.Dropped++
 			value = new(T)
 		}
 		*slot = value

@@ -36,7 +36,7 @@ func (e *engine) digest() []byte {
 func (e *engine) mergeDigest(data []byte, now time.Time) {
 	var d digest
 	if json.Unmarshal(data, &d) != nil || d.Format != wireFormat {
-		e.dropped++
+		e.counters.Dropped++
 		return
 	}
 	for name, upTo := range d.Forgotten {

@@ -37,8 +37,8 @@ type engine struct {
 	sweptAt    time.Time
 	heardPeer  bool
 
-	out     []datagram
-	dropped uint64
+	out      []datagram
+	counters Counters
 	// view is nil when it must be built again.
 	view *View
 	// news is set by a change that someone watching should see at once.
@@ -99,14 +99,17 @@ func newEngine(self identity, addr netip.AddrPort, manifest Manifest, random *ra
 		fetches:    map[blobHash]*fetch{},
 		sweptAt:    now,
 	}
-	e.own = own{boot: 1, bootedAt: now, manifest: &manifest, about: about{Addr: addr}, index: indexOf(&manifest)}
-	e.own.packedManifest.set(manifest)
+	e.own = own{boot: 1, bootedAt: now, about: about{Addr: addr}}
+	e.own.setManifest(manifest)
 	return e
 }
 
 func (e *engine) send(to *link, m message) {
 	m.from = e.self
-	e.out = append(e.out, datagram{to.addr, m.encode()})
+	data := m.encode()
+	e.out = append(e.out, datagram{to.addr, data})
+	e.counters.SentDatagrams++
+	e.counters.SentBytes += uint64(len(data))
 }
 
 // changed notes that the view is out of date, and whether that is news.

@@ -303,8 +303,8 @@ func TestMalformedDatagramsAreCountedAndDropped(t *testing.T) {
 	for _, data := range bad {
 		a.receive(data, a.now())
 	}
-	if a.dropped != uint64(len(bad)) || s.member("a", "x") != nil {
-		t.Errorf("dropped %d of %d; roster has %+v", a.dropped, len(bad), s.member("a", "x"))
+	if a.counters.Dropped != uint64(len(bad)) || s.member("a", "x") != nil {
+		t.Errorf("dropped %d of %d; roster has %+v", a.counters.Dropped, len(bad), s.member("a", "x"))
 	}
 }
 

@@ -110,7 +110,7 @@ func (e *engine) receiveBlob(m message, now time.Time) {
 		return
 	}
 	if hashOf(data) != m.hash {
-		e.dropped++
+		e.counters.Dropped++
 		return
 	}
 	delete(e.fetches, m.hash)

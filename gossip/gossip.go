@@ -61,6 +61,9 @@ type Facts struct {
 	SeesVoters bool `json:"seesVoters,omitempty"`
 	// LeadsTerm is the Raft term that it leads, or 0.
 	LeadsTerm uint64 `json:"leadsTerm,omitempty"`
+	// CopyRevision is, on the leader, the revision of the part of the control
+	// plane that every node copies.
+	CopyRevision uint64 `json:"copyRevision,omitempty"`
 	// Declares is set if it has an estate declaration, readable or not.
 	Declares bool `json:"declares,omitempty"`
 	// Declaration is that declaration's digest, if it is readable.
@@ -84,6 +87,16 @@ type Row struct {
 	// RanAt is when the last pass ended, and Since when Health began.
 	RanAt time.Time `json:"ranAt,omitzero"`
 	Since time.Time `json:"since,omitzero"`
+	// Took is how long the last pass ran.
+	Took time.Duration `json:"took,omitempty"`
+	// Streak counts failed or degraded passes in a row, and GoodAt is when the
+	// last converged one ended.
+	Streak int       `json:"streak,omitempty"`
+	GoodAt time.Time `json:"goodAt,omitzero"`
+	// RunningSince is when pushed work said that it began, until it reports.
+	RunningSince time.Time `json:"runningSince,omitzero"`
+	// Awaited is never sent. Changing it makes a routine pass urgent.
+	Awaited uint64 `json:"-"`
 	// Fence is the fencing token of the last finished pass.
 	Fence uint64 `json:"fence,omitempty"`
 	// ClaimsLead is set when a pushed report says that its source leads.
@@ -128,4 +141,12 @@ func (v View) Member(name string) *Member {
 		}
 	}
 	return nil
+}
+
+// Counters is the node's traffic since it started, without memberlist's own.
+type Counters struct {
+	SentDatagrams, SentBytes, ReceivedDatagrams, ReceivedBytes uint64
+	// Dropped counts the datagrams that were malformed, did not decrypt, or
+	// found the queue full.
+	Dropped uint64
 }

@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,17 +30,39 @@ func identityOf(node *memberlist.Node) (identity, netip.AddrPort, bool) {
 	return identity{name, uint32(run)}, netip.AddrPortFrom(ip.Unmap(), node.Port), ok
 }
 
-func (n *Node) listen() error {
-	if len(n.config.Keys) == 0 {
+// SetKeys replaces the keys, with no moment at which a key in both sets is
+// refused. Calls must not overlap.
+func (n *Node) SetKeys(keys [][]byte) error {
+	if len(keys) == 0 {
 		return errors.New("gossip needs a key")
 	}
-	keyring, err := memberlist.NewKeyring(n.config.Keys, n.config.Keys[0])
-	if err != nil {
+	if n.keyring == nil {
+		return nil
+	}
+	for _, key := range keys {
+		if err := n.keyring.AddKey(key); err != nil {
+			return err
+		}
+	}
+	err := n.keyring.UseKey(keys[0])
+	for _, old := range slices.Clone(n.keyring.GetKeys()) {
+		if !slices.ContainsFunc(keys, func(key []byte) bool { return bytes.Equal(key, old) }) {
+			err = errors.Join(err, n.keyring.RemoveKey(old))
+		}
+	}
+	return err
+}
+
+func (n *Node) listen() (err error) {
+	if n.keyring, err = memberlist.NewKeyring(nil, nil); err != nil {
+		return err
+	}
+	if err := n.SetKeys(n.config.Keys); err != nil {
 		return err
 	}
 	c := memberlist.DefaultLANConfig()
 	c.Name = n.engine.self.memberName()
-	c.Label, c.Keyring = n.config.Cluster, keyring
+	c.Label, c.Keyring = n.config.Cluster, n.keyring
 	c.BindAddr, c.BindPort = n.config.Bind.Addr().String(), int(n.config.Bind.Port())
 	c.AdvertiseAddr, c.AdvertisePort = n.config.Advertise.Addr().String(), int(n.config.Advertise.Port())
 	c.EnableCompression = false // snapshots are already compact
@@ -69,7 +92,7 @@ func (delegate) NotifyUpdate(*memberlist.Node)   {}
 func (d delegate) NotifyMsg(data []byte) {
 	d.n.with(func(e *engine, now time.Time) {
 		if len(e.out) >= maxQueued {
-			e.dropped++
+			e.counters.Dropped++
 			return
 		}
 		e.receive(data, now)
@@ -128,7 +151,7 @@ var droppedPacket = []string{
 func (d delegate) Write(line []byte) (int, error) {
 	text := strings.TrimSpace(string(line))
 	if slices.ContainsFunc(droppedPacket, func(s string) bool { return strings.Contains(text, s) }) {
-		d.n.with(func(e *engine, _ time.Time) { e.dropped++ })
+		d.n.with(func(e *engine, _ time.Time) { e.counters.Dropped++ })
 	}
 	d.n.config.Logger.Debug(text)
 	return len(line), nil

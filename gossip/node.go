@@ -44,11 +44,12 @@ type Config struct {
 
 // Node is a running member of the fleet. It is safe for concurrent use.
 type Node struct {
-	config Config
-	list   *memberlist.Memberlist
-	wake   chan struct{}
-	stop   context.CancelFunc
-	loops  sync.WaitGroup
+	config  Config
+	list    *memberlist.Memberlist
+	keyring *memberlist.Keyring
+	wake    chan struct{}
+	stop    context.CancelFunc
+	loops   sync.WaitGroup
 
 	// saving keeps writes of the roster in order. It is taken before mu.
 	saving sync.Mutex
@@ -124,9 +125,13 @@ func (n *Node) announce() {
 	}
 }
 
-// SetRows replaces this node's rows. Keep their order the same between calls.
-func (n *Node) SetRows(rows []Row) {
-	n.with(func(e *engine, now time.Time) { e.setRows(rows, now) })
+// Publish replaces this node's definitions and rows. Keep their order the same
+// between calls.
+func (n *Node) Publish(definitions []Definition, rows []Row) {
+	n.with(func(e *engine, now time.Time) {
+		e.setDefinitions(definitions, now)
+		e.setRows(rows, now)
+	})
 }
 
 // UpdateFacts changes this node's facts. update must not call the node.
@@ -153,12 +158,11 @@ func (n *Node) Changed() <-chan struct{} {
 	return n.changed
 }
 
-// Dropped counts the datagrams that were malformed, did not decrypt, or found
-// the queue full.
-func (n *Node) Dropped() uint64 {
+// Counters returns the node's traffic so far.
+func (n *Node) Counters() Counters {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.engine.dropped
+	return n.engine.counters
 }
 
 // Forget removes a lost node and its rows from every node's roster. The node

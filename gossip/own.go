@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"slices"
 	"time"
 )
 
@@ -27,12 +28,21 @@ type own struct {
 	twinAt time.Time
 }
 
-func indexOf(m *Manifest) map[string]int {
-	index := make(map[string]int, len(m.Definitions))
+func (o *own) setManifest(m Manifest) {
+	o.manifest, o.index = &m, make(map[string]int, len(m.Definitions))
 	for i, d := range m.Definitions {
-		index[d.Name] = i
+		o.index[d.Name] = i
 	}
-	return index
+	o.packedManifest.set(m)
+}
+
+// setDefinitions must be followed by setRows before the next snapshot.
+func (e *engine) setDefinitions(definitions []Definition, now time.Time) {
+	if m := *e.own.manifest; !slices.Equal(m.Definitions, definitions) {
+		m.Definitions = slices.Clone(definitions)
+		e.own.setManifest(m)
+		e.published(true, now)
+	}
 }
 
 func (e *engine) setRows(rows []Row, now time.Time) {
@@ -133,10 +143,12 @@ func isNews(old, rows []Row, manifest *Manifest, horizon time.Time) bool {
 	return false
 }
 
-// verdict is the row without its times, message and fence.
+// verdict is the row without what changes from one routine pass to the next.
 func (r Row) verdict() Row {
-	r.StampedAt, r.RanAt, r.Since, r.Message, r.Fence = time.Time{}, time.Time{}, time.Time{}, "", 0
-	return r
+	return Row{
+		Name: r.Name, Source: r.Source, Health: r.Health, Drift: r.Drift, Blocked: r.Blocked, RunningSince: r.RunningSince,
+		Awaited: r.Awaited, ClaimsLead: r.ClaimsLead, Errored: r.Errored, AgeUnknown: r.AgeUnknown,
+	}
 }
 
 func renews(was, row Row, d *Definition, floor time.Duration, horizon time.Time) bool {

@@ -7,9 +7,11 @@ import (
 
 // receive handles one datagram. One that is malformed is counted and dropped.
 func (e *engine) receive(data []byte, now time.Time) {
+	e.counters.ReceivedDatagrams++
+	e.counters.ReceivedBytes += uint64(len(data))
 	m, err := decodeMessage(data)
 	if err != nil {
-		e.dropped++
+		e.counters.Dropped++
 		return
 	}
 	if m.from == e.self {
@@ -59,7 +61,7 @@ func (e *engine) receiveSnapshot(m message, from *link, now time.Time) {
 	}
 	p := e.peer(m.subject)
 	if p == nil {
-		e.dropped++
+		e.counters.Dropped++
 		return
 	}
 	if p.incomingVersion != m.version {
@@ -71,7 +73,7 @@ func (e *engine) receiveSnapshot(m message, from *link, now time.Time) {
 	}
 	b, err := decodeBody(data)
 	if err != nil {
-		e.dropped++
+		e.counters.Dropped++
 		e.dropIfEmpty(p)
 		return
 	}
@@ -167,6 +169,8 @@ func steady(old, rows []Row) {
 			keep(was.StampedAt, &row.StampedAt)
 			keep(was.RanAt, &row.RanAt)
 			keep(was.Since, &row.Since)
+			keep(was.GoodAt, &row.GoodAt)
+			keep(was.RunningSince, &row.RunningSince)
 		}
 	}
 }

@@ -32,6 +32,7 @@ type wireRow struct {
 	definition       int
 	health           api.Health
 	stampAge, ranAge time.Duration
+	took             time.Duration
 	ran              bool
 	fence            uint64
 	drift, blocked   int
@@ -52,6 +53,7 @@ const (
 	hasFence
 	hasCounts
 	hasExtra
+	hasTook
 )
 
 const (
@@ -89,11 +91,15 @@ func decodeBody(data []byte) (body, error) {
 func (row wireRow) encode(w *writer) {
 	counts := row.drift != 0 || row.blocked != 0
 	w.byte(byte(max(slices.Index(healthCodes, row.health), 0)) |
-		bit(row.ran, hasRan) | bit(row.fence != 0, hasFence) | bit(counts, hasCounts) | bit(row.extra != 0, hasExtra))
+		bit(row.ran, hasRan) | bit(row.fence != 0, hasFence) | bit(counts, hasCounts) |
+		bit(row.extra != 0, hasExtra) | bit(row.took > 0, hasTook))
 	w.count(row.definition)
 	w.age(row.stampAge)
 	if row.ran {
 		w.age(row.ranAge - row.stampAge) // usually nothing, and so one byte
+	}
+	if row.took > 0 {
+		w.age(row.took)
 	}
 	if row.fence != 0 {
 		w.uint(row.fence)
@@ -119,6 +125,9 @@ func decodeRow(r *reader) wireRow {
 	if row.ran {
 		row.ranAge = row.stampAge + r.age()
 	}
+	if head&hasTook != 0 {
+		row.took = r.age()
+	}
 	if head&hasFence != 0 {
 		row.fence = r.uint()
 	}
@@ -141,6 +150,7 @@ func toWire(row Row, definition int, now time.Time) wireRow {
 		stampAge:   now.Sub(row.StampedAt),
 		ran:        !row.RanAt.IsZero(),
 		ranAge:     now.Sub(row.RanAt),
+		took:       row.Took,
 		fence:      row.Fence,
 		drift:      row.Drift,
 		blocked:    row.Blocked,
@@ -165,6 +175,7 @@ func (s *snapshot) localRows(manifest *Manifest, notes notes) []Row {
 			Drift:      w.drift,
 			Blocked:    w.blocked,
 			StampedAt:  s.takenAt.Add(-w.stampAge),
+			Took:       w.took,
 			Fence:      w.fence,
 			ClaimsLead: w.extra&extraClaimsLead != 0,
 			Errored:    w.extra&extraErrored != 0,
@@ -175,10 +186,11 @@ func (s *snapshot) localRows(manifest *Manifest, notes notes) []Row {
 		}
 		// Notes can lag the snapshot, and must not explain the wrong verdict.
 		if n, ok := notes[row.key()]; ok && n.Health == row.Health {
-			row.Message = n.Message
-			if n.Since != nil {
-				row.Since = bootedAt.Add(time.Duration(*n.Since) * time.Millisecond)
-			}
+			row.Message, row.Streak = n.Message, n.Streak
+			row.Since, row.GoodAt, row.RunningSince = n.Since.at(bootedAt), n.GoodAt.at(bootedAt), n.RunningSince.at(bootedAt)
+		}
+		if row.Health == api.HealthConverged {
+			row.GoodAt = row.RanAt
 		}
 		rows = append(rows, row)
 	}

@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -10,12 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/agent"
+	"github.com/muster/muster/agent/internal/config"
 	"github.com/muster/muster/agent/internal/demo"
 )
 
 // version is set by the linker.
 var version = "dev"
+
+// errSaid ends with exit code 1 a command that has already said why.
+var errSaid = errors.New("failed")
 
 // Main runs the command that os.Args names, and returns the exit code.
 func Main() int {
@@ -29,9 +31,11 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), validateCommand(), keygenCommand(), resetCommand(), demoCommand())
+	root.AddCommand(runCommand(), validateCommand(), tryCommand(), keygenCommand(), resetCommand(), demoCommand())
 	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		if !errors.Is(err, errSaid) {
+			fmt.Fprintln(os.Stderr, err)
+		}
 		return 1
 	}
 	return 0
@@ -51,41 +55,11 @@ func withConfig(name, short string, run func(cmd *cobra.Command, configFile stri
 	return cmd
 }
 
-func validateCommand() *cobra.Command {
-	cmd := withConfig("validate", "List every fault in a configuration and its estate declaration",
-		func(cmd *cobra.Command, file string) error {
-			if err := agent.Validate(file); err != nil {
-				return err
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s is valid\n", file)
-			return err
-		})
-	cobra.CheckErr(cmd.MarkFlagRequired("config"))
-	return cmd
-}
-
-func resetCommand() *cobra.Command {
-	return withConfig("reset", "Set a stopped node's state aside, so that it can join another cluster",
-		func(cmd *cobra.Command, file string) error {
-			folder, err := agent.Reset(file)
-			switch {
-			case err != nil:
-			case folder == "":
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), "the node has no state to set aside")
-			default:
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "the node's state is now in %s; it will start as a new node\n", folder)
-			}
-			return err
-		})
-}
-
 func keygenCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "keygen", Short: "Print a new cluster key", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			key := make([]byte, 32)
-			_, _ = rand.Read(key) // it never fails
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), base64.StdEncoding.EncodeToString(key))
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), base64.StdEncoding.EncodeToString(config.NewKey()))
 			return err
 		},
 	}

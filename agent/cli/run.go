@@ -38,7 +38,9 @@ func run(configFile string, logger *slog.Logger) error {
 			return errors.Join(err, a.Close())
 		case s := <-signals:
 			if s == syscall.SIGHUP {
-				logger.Warn("SIGHUP changes nothing: restart the agent to apply a new configuration")
+				if err := a.Reload(); err != nil {
+					logger.Error("not reloaded; the old configuration stays", "error", err)
+				}
 				continue
 			}
 			signal.Reset(syscall.SIGINT, syscall.SIGTERM) // a second one ends the process at once

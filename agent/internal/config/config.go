@@ -3,6 +3,7 @@
 package config
 
 import (
+	"crypto/rand"
 	"net/netip"
 	"regexp"
 	"time"
@@ -59,3 +60,10 @@ const nameRule = `use 1 to 63 letters, digits, ".", "_" or "-", starting with a 
 // ValidName reports whether a node, a reconciler or a report's source may have
 // this name.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
+
+// NewKey returns a new cluster key.
+func NewKey() []byte {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // it never fails
+	return key
+}

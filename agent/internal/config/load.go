@@ -21,6 +21,14 @@ const lookupTimeout = 10 * time.Second
 // an error only Estate may be set, so that the declaration can be checked too.
 func Load(path string) (Config, error) { return thisMachine().load(path) }
 
+// Open is Load or, with no path, Default.
+func Open(path string) (Config, error) {
+	if path == "" {
+		return Default()
+	}
+	return Load(path)
+}
+
 // Default is the configuration of a lone node on loopback.
 func Default() (Config, error) {
 	dir, err := os.Getwd()
@@ -61,7 +69,7 @@ func (m machine) parse(file, dir string, text []byte) (Config, error) {
 	if len(faults) > 0 {
 		return Config{}, faults
 	}
-	r := reader{machine: m, dir: dir, deadline: time.Now().Add(lookupTimeout)}
+	r := reader{machine: m, dir: dir, deadline: time.Now().Add(lookupTimeout), faults: &faults}
 	c := r.config(root)
 	if err := faults.Err(); err != nil {
 		return Config{Estate: c.Estate}, err
@@ -75,10 +83,12 @@ type reader struct {
 	dir       string
 	deadline  time.Time
 	secretEnv []string
+	faults    *yamlfile.Faults
 }
 
 func (r *reader) config(root yamlfile.Value) Config {
-	m := root.Mapping("node", "dataDir", "profile", "freshnessFloor", "api", "cluster", "auth", "estate", "reconcilers")
+	m := root.Mapping("node", "dataDir", "profile", "freshnessFloor", "api", "cluster", "auth", "estate",
+		"reconcilers", "reconcilersDir")
 	c := Config{
 		Node:           r.node(m.Get("node")),
 		Dir:            r.dir,
@@ -90,7 +100,9 @@ func (r *reader) config(root yamlfile.Value) Config {
 	c.API = r.api(m.Get("api"), c.Cluster.Bind)
 	c.Auth = r.auth(m.Get("auth"), c.API.Listen)
 	c.Profile = yamlfile.Choice(m.Get("profile"), profiles, c.Cluster.profile(c.Node))
-	c.Reconcilers = reconcilers(m.Get("reconcilers"), c.Profile)
+	taken := reconcilerPlaces{}
+	c.Reconcilers = r.reconcilers(m.Get("reconcilers"), c.Profile, taken)
+	c.Reconcilers = append(c.Reconcilers, r.dropIns(m.Get("reconcilersDir"), c.Profile, taken)...)
 	c.SecretEnv = slices.Compact(slices.Sorted(slices.Values(r.secretEnv)))
 	return c
 }

@@ -55,6 +55,7 @@ var (
 	callRead    = call[readRequest, state.Contents]{"state/read", leader.read}
 	callCommit  = call[state.Txn, struct{}]{"state/commit", leader.commit}
 	callLedger  = call[ledgerRequest, state.Page]{"state/ledger", leader.ledger}
+	callCopy    = call[state.Selection, state.Copy]{"state/copy", leader.copy}
 	callAsk     = call[lock.Ask, lock.Answer]{"lock/ask", leader.ask}
 	callRenew   = call[lockRequest, bool]{"lock/renew", leader.renew}
 	callRelease = call[lockRequest, struct{}]{"lock/release", leader.release}
@@ -64,6 +65,7 @@ func (p *Plane) handleCalls() {
 	callRead.handle(p)
 	callCommit.handle(p)
 	callLedger.handle(p)
+	callCopy.handle(p)
 	callAsk.handle(p)
 	callRenew.handle(p)
 	callRelease.handle(p)
@@ -149,6 +151,9 @@ func (p *Plane) Commit(ctx context.Context, txn state.Txn) error {
 func (p *Plane) LedgerPage(ctx context.Context, after uint64, limit int) (state.Page, error) {
 	return callLedger.send(ctx, p, ledgerRequest{after, limit})
 }
+
+// Copy returns the part of the state that Options.Copied names.
+func (p *Plane) Copy(ctx context.Context) (state.Copy, error) { return callCopy.send(ctx, p, p.Copied) }
 
 // Ask asks for a pass's lock.
 func (p *Plane) Ask(ctx context.Context, ask lock.Ask) (lock.Answer, error) {

@@ -97,7 +97,17 @@ func (l leader) commit(ctx context.Context, txn state.Txn) (struct{}, error) {
 	if errors.Is(err, state.ErrConflict) {
 		err = api.NewProblem(api.CodeConflict, err.Error())
 	}
+	if txn.Touches(l.Copied) {
+		l.publish()
+	}
 	return struct{}{}, err
+}
+
+func (l leader) copy(ctx context.Context, s state.Selection) (state.Copy, error) {
+	if err := l.verify(ctx); err != nil {
+		return state.Copy{}, err
+	}
+	return l.fsm.db.Copy(s)
 }
 
 func (l leader) read(ctx context.Context, r readRequest) (state.Contents, error) {

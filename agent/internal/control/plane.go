@@ -40,6 +40,8 @@ type Options struct {
 	// Dir is the folder for Raft's files, which CheckStored has passed.
 	Dir    string
 	Gossip Gossip
+	// Copied is the part of the state whose revision the leader gossips.
+	Copied state.Selection
 	// Port must not be serving yet.
 	Port   *peer.Port
 	Logger *slog.Logger
@@ -57,6 +59,9 @@ type Plane struct {
 	clusterID atomic.Pointer[string]
 	// term is set while this node leads and has caught up with its log.
 	term atomic.Pointer[term]
+
+	// publishing keeps facts from going out in the wrong order.
+	publishing sync.Mutex
 
 	stop context.CancelFunc
 	loop sync.WaitGroup
@@ -187,4 +192,15 @@ func (p *Plane) leader(pic picture) string {
 		return m.Name
 	}
 	return ""
+}
+
+// Progress is where this node's Raft stands.
+type Progress struct {
+	Term, LastIndex uint64
+	Leads           bool
+}
+
+// Progress never waits on another node.
+func (p *Plane) Progress() Progress {
+	return Progress{p.raft.CurrentTerm(), p.raft.LastIndex(), p.raft.State() == raft.Leader}
 }

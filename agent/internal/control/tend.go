@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/muster/muster/agent/internal/peer"
+	"github.com/muster/muster/agent/internal/state"
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/gossip"
 )
@@ -115,13 +116,20 @@ func (p *Plane) takeUpTerm() {
 }
 
 func (p *Plane) publish() {
-	var leads uint64
+	p.publishing.Lock()
+	defer p.publishing.Unlock()
+	var (
+		leads  uint64
+		copied state.Revision
+	)
 	if t := p.term.Load(); t != nil {
 		leads = t.number
+		copied, _ = p.fsm.db.Revision(p.Copied) // it fails only once closed
 	}
 	pic := p.picture()
 	p.Gossip.UpdateFacts(func(f *gossip.Facts) {
 		f.ClusterID, f.ServerID, f.SeesVoters, f.LeadsTerm = pic.clusterID, p.self.id, pic.seesVoters(), leads
+		f.CopyRevision = uint64(copied)
 	})
 }
 

@@ -25,6 +25,10 @@ const (
 	Roster Entry = "roster.json"
 	// Results is this node's own last results.
 	Results Entry = "results.json"
+	// Copy is the part of the control plane that a node needs without quorum.
+	Copy Entry = "copy.json"
+	// Events is the node's timeline.
+	Events Entry = "events.json"
 	// Control is the folder of Raft's log and snapshots.
 	Control Entry = "control"
 )
@@ -121,7 +125,7 @@ func (d *Dir) Save(e Entry, data json.RawMessage) error {
 // SetAside moves every entry into a new folder, which it returns. With nothing
 // to move it returns "".
 func (d *Dir) SetAside(now time.Time) (folder string, err error) {
-	for _, e := range []Entry{Control, Results, Roster} {
+	for _, e := range []Entry{Control, Copy, Events, Results, Roster} {
 		if _, err := os.Lstat(d.Path(e)); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

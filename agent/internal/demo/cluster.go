@@ -8,6 +8,8 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,8 @@ import (
 	"syscall"
 	"text/template"
 	"time"
+
+	"github.com/muster/muster/agent/internal/config"
 )
 
 const stopPatience = 5 * time.Second
@@ -23,7 +27,7 @@ var (
 	//go:embed files/agent.yaml
 	agentTemplate string
 	//go:embed files/estate.yaml
-	declaration string
+	estateTemplate string
 )
 
 const goldenConf = "workers = 4\nlog_level = info\n"
@@ -31,6 +35,8 @@ const goldenConf = "workers = 4\nlog_level = info\n"
 type cluster struct {
 	dir, token string
 	nodes      []*node
+	// receiver takes what the estate's webhook and sink deliver.
+	receiver *httptest.Server
 }
 
 // node's exported fields fill in its configuration.
@@ -49,7 +55,15 @@ func (n *node) socket() string { return "unix://" + filepath.Join(n.dir, "agent.
 
 func newCluster() (*cluster, error) {
 	dir, err := os.MkdirTemp("", "muster-demo-")
-	return &cluster{dir: dir, token: rand.Text()}, err
+	if err != nil {
+		return nil, err
+	}
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	return &cluster{dir: dir, token: rand.Text(), receiver: receiver}, nil
+}
+
+func (c *cluster) declaration() string {
+	return strings.ReplaceAll(estateTemplate, "RECEIVER", c.receiver.URL)
 }
 
 func (c *cluster) watched() *node { return c.nodes[len(c.nodes)-1] }
@@ -73,11 +87,9 @@ func (c *cluster) start(agent string) error {
 	if err != nil {
 		return err
 	}
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // it never fails
 	files := map[string]string{
-		"cluster.key": base64.StdEncoding.EncodeToString(key), "api.token": c.token, "signing.secret": rand.Text(),
-		"estate.yaml": declaration, "golden/app.conf": goldenConf,
+		"cluster.key": base64.StdEncoding.EncodeToString(config.NewKey()), "api.token": c.token, "signing.secret": rand.Text(),
+		"estate.yaml": c.declaration(), "golden/app.conf": goldenConf,
 		"site/index.html": "<title>Home</title>\n", "site/status.html": "<title>Status</title>\n",
 	}
 	for i := range size {
@@ -86,11 +98,11 @@ func (c *cluster) start(agent string) error {
 			Seeds: []string{loopback(port + 1), loopback(port + 4), loopback(port + 7)}, ServesConsole: i == size-1,
 		}
 		n.dir, c.nodes = filepath.Join(c.dir, n.Name), append(c.nodes, n)
-		var config strings.Builder
-		if err := template.Must(template.New("").Parse(agentTemplate)).Execute(&config, n); err != nil {
+		var text strings.Builder
+		if err := template.Must(template.New("").Parse(agentTemplate)).Execute(&text, n); err != nil {
 			return err
 		}
-		files[n.Name+"/agent.yaml"], files[n.Name+"/etc/app.conf"] = config.String(), goldenConf
+		files[n.Name+"/agent.yaml"], files[n.Name+"/etc/app.conf"] = text.String(), goldenConf
 	}
 	for name, text := range files {
 		err = errors.Join(err, c.write(name, text))
@@ -150,6 +162,7 @@ func (c *cluster) close() error {
 		<-n.ended
 		force.Stop()
 	}
+	c.receiver.Close()
 	return os.RemoveAll(c.dir)
 }
 

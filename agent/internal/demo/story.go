@@ -80,7 +80,7 @@ func (s *story) editEstate() {
 	s.do("editing the estate's declaration, without applying it.", func() error {
 		return s.cluster.write("estate.yaml", strings.NewReplacer(
 			"batch-size: 500", "batch-size: 100", "grants:\n", "grants:\n  - {principal: compliance, role: auditor}\n",
-		).Replace(declaration))
+		).Replace(s.cluster.declaration()))
 	})
 	s.poll("the estate to drift", func() bool {
 		drift, err := s.client.EstateDrift(s.ctx)

@@ -35,6 +35,8 @@ type Ask struct {
 	Interval  time.Duration `json:"interval"`
 	TTL       time.Duration `json:"ttl"`
 	TakeTurns bool          `json:"takeTurns,omitempty"`
+	// Nudge rises each time an operator wants a pass now.
+	Nudge uint64 `json:"nudge,omitempty"`
 	// Last is the asker's last pass. It stands in for a release that was lost,
 	// and tells a new grantor how long ago that pass really was.
 	Last Outcome `json:"last,omitzero"`
@@ -68,6 +70,8 @@ type Record struct {
 	LastRunner string    `json:"lastRunner,omitempty"`
 	EndedAt    time.Time `json:"endedAt,omitzero"`
 	Failed     bool      `json:"failed,omitempty"`
+	// Nudge is the highest that a grant has answered.
+	Nudge uint64 `json:"nudge,omitempty"`
 	// HandOff gives a peer the next turn, because a streak of failures began.
 	HandOff bool `json:"handOff,omitempty"`
 }
@@ -82,6 +86,9 @@ type Lock struct {
 	// endedAt is EndedAt by elapsed time, if that is known.
 	endedAt  time.Time
 	standbys []standby
+	// nudge is the highest heard, first at nudgedAt.
+	nudge    uint64
+	nudgedAt time.Time
 }
 
 type standby struct {
@@ -92,7 +99,7 @@ type standby struct {
 // TakeUp starts granting a lock. Renewals are not stored, so a holder gets a
 // whole TTL from now.
 func TakeUp(r Record, now time.Time) *Lock {
-	return &Lock{Record: r, since: now, deadline: now.Add(r.TTL)}
+	return &Lock{Record: r, nudge: r.Nudge, since: now, deadline: now.Add(r.TTL)}
 }
 
 // Renew extends the holder's deadline, and says whether it is still the holder.
@@ -125,6 +132,9 @@ func (l *Lock) Release(o Outcome, now time.Time) {
 // Ask grants the lock, or says when to ask again.
 func (l *Lock) Ask(a Ask, now time.Time) Answer {
 	l.Release(a.Last, now)
+	if a.Nudge > l.nudge {
+		l.nudge, l.nudgedAt = a.Nudge, now
+	}
 	l.standbys = slices.DeleteFunc(l.standbys, func(s standby) bool { return now.After(s.expectedBy) })
 	rank := slices.IndexFunc(l.standbys, func(s standby) bool { return s.node == a.Holder.Node })
 	if rank < 0 {
@@ -157,7 +167,7 @@ func (l *Lock) grant(a Ask, rank int, now time.Time) Answer {
 	if rank < len(l.standbys) {
 		l.standbys = slices.Delete(l.standbys, rank, rank+1)
 	}
-	l.Record = Record{Fence: l.Fence + 1, Holder: a.Holder, TTL: a.TTL, Failed: l.Failed}
+	l.Record = Record{Fence: l.Fence + 1, Holder: a.Holder, TTL: a.TTL, Failed: l.Failed, Nudge: l.nudge}
 	l.deadline, l.endedAt = now.Add(a.TTL), time.Time{}
 	return Answer{Fence: l.Fence}
 }
@@ -196,7 +206,7 @@ func (l *Lock) waitUntilDue(a Ask, rank int, now time.Time) time.Duration {
 		return late.Sub(now) + behind(rank, a.Interval)
 	case a.Holder.Node != l.LastRunner:
 		return 0
-	case l.HandOff && len(l.standbys) > 0:
+	case l.HandOff && len(l.standbys) > 0 && l.nudge == l.Nudge:
 		return late.Add(lateAfter).Sub(now)
 	default:
 		return due.Sub(now)
@@ -205,6 +215,10 @@ func (l *Lock) waitUntilDue(a Ask, rank int, now time.Time) time.Duration {
 
 func (l *Lock) dueAt(interval time.Duration, now time.Time) time.Time {
 	switch {
+	case l.nudge > l.Nudge && l.nudgedAt.After(l.endedAt):
+		return l.nudgedAt
+	case l.nudge > l.Nudge:
+		return l.endedAt // it came during that pass
 	case !l.endedAt.IsZero():
 		return l.endedAt.Add(interval)
 	case l.EndedAt.After(now):

@@ -21,6 +21,7 @@ type fleet struct {
 	now      time.Time
 	nodes    []*node
 	turns    bool
+	nudge    uint64
 	passTime time.Duration
 	// passes holds the node of each grant, and starts its time.
 	passes []string
@@ -64,7 +65,7 @@ func (f *fleet) wake(n *node) {
 	}
 	f.asks++
 	n.last.Ago = f.now.Sub(n.lastAt)
-	answer := f.lock.Ask(Ask{Holder: Holder{n.name, "run"}, Interval: interval, TTL: ttl, TakeTurns: f.turns, Last: n.last}, f.now)
+	answer := f.lock.Ask(Ask{Holder: Holder{n.name, "run"}, Interval: interval, TTL: ttl, TakeTurns: f.turns, Nudge: f.nudge, Last: n.last}, f.now)
 	n.fence, n.wakeAt = answer.Fence, f.now.Add(answer.Wait)
 	if n.fence != 0 {
 		n.wakeAt = f.now.Add(f.passTime)
@@ -131,6 +132,18 @@ func TestALoneNodeThatFailsIsNotHeldBack(t *testing.T) {
 	f.nodes[0].failing = true
 	f.run(2 * interval)
 	f.wantLastGap(t, interval+f.passTime)
+}
+
+func TestANudgeIsOnePassNowOnTheLastRunner(t *testing.T) {
+	f := newFleet(3)
+	f.run(10 * time.Second)
+	f.nudge++
+	for _, n := range slices.Backward(f.nodes) {
+		f.wake(n)
+	}
+	f.run(interval / 2)
+	f.want(t, "n1 n1")
+	f.wantLastGap(t, 10*time.Second)
 }
 
 func TestTakeTurns(t *testing.T) {

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -33,21 +36,24 @@ func Addr(gossip netip.AddrPort) netip.AddrPort {
 
 // Port both answers and makes calls. Add its routes and streams before Serve.
 type Port struct {
-	tls    *tls.Config
-	routes *http.ServeMux
-	server *http.Server
-	client *http.Client
+	cluster string
+	tls     atomic.Pointer[tls.Config]
+	routes  *http.ServeMux
+	server  *http.Server
+	client  *http.Client
+	// accepted holds each open *tls.Conn that the server took.
+	accepted sync.Map
 }
 
 // New returns a port that trusts whoever has one of the keys. It shows the first.
 func New(cluster string, keys [][]byte, logger *slog.Logger) (*Port, error) {
-	config, err := tlsConfig(cluster, keys)
-	if err != nil {
+	p := &Port{cluster: cluster, routes: http.NewServeMux()}
+	if err := p.SetKeys(keys); err != nil {
 		return nil, err
 	}
-	p := &Port{tls: config, routes: http.NewServeMux()}
 	p.server = &http.Server{
 		Handler:           p.routes,
+		ConnState:         p.track,
 		ReadHeaderTimeout: 5 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      time.Minute,
@@ -63,13 +69,46 @@ func New(cluster string, keys [][]byte, logger *slog.Logger) (*Port, error) {
 	return p, nil
 }
 
+// SetKeys replaces the keys. A connection that rests on one that has gone is
+// closed, so that removing a key shuts out whoever has only that.
+func (p *Port) SetKeys(keys [][]byte) error {
+	config, err := tlsConfig(p.cluster, keys)
+	if err != nil {
+		return err
+	}
+	p.tls.Store(config)
+	p.accepted.Range(func(conn, _ any) bool {
+		go func(conn *tls.Conn) {
+			// This waits for a handshake that is under way.
+			if state := conn.ConnectionState(); state.HandshakeComplete && config.VerifyConnection(state) != nil {
+				conn.NetConn().Close()
+			}
+		}(conn.(*tls.Conn))
+		return true
+	})
+	return nil
+}
+
+func (p *Port) track(conn net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		p.accepted.Store(conn, struct{}{})
+	case http.StateClosed, http.StateHijacked:
+		p.accepted.Delete(conn)
+	default:
+	}
+}
+
+func (p *Port) tlsFor(protocols ...string) *tls.Config {
+	config := p.tls.Load().Clone()
+	config.NextProtos = protocols
+	return config
+}
+
 // Serve answers on l until Close.
 func (p *Port) Serve(l net.Listener) error {
-	config := p.tls.Clone()
-	config.NextProtos = []string{callsProto}
-	for protocol := range p.server.TLSNextProto {
-		config.NextProtos = append(config.NextProtos, protocol)
-	}
+	protocols := append(slices.Collect(maps.Keys(p.server.TLSNextProto)), callsProto)
+	config := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return p.tlsFor(protocols...), nil }}
 	if err := p.server.Serve(tls.NewListener(netutil.LimitListener(l, maxConns), config)); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -84,9 +123,7 @@ func (p *Port) Close() error {
 
 // Dial opens a stream. It fails unless the other node serves that protocol.
 func (p *Port) Dial(ctx context.Context, addr, protocol string) (net.Conn, error) {
-	config := p.tls.Clone()
-	config.NextProtos = []string{protocol}
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: config}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: p.tlsFor(protocol)}
 	conn, err := dialer.DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%w to the peer port %s: %w", ErrNotSent, addr, err)

@@ -92,3 +92,24 @@ func TestAStreamNeedsItsProtocol(t *testing.T) {
 		t.Errorf("read %q, %v", got, err)
 	}
 }
+
+func TestARemovedKeyEndsItsConnections(t *testing.T) {
+	p, caller := newPort(t, "prod", "old", "new"), newPort(t, "prod", "old", "new")
+	accepted := p.Streams(t.Context(), "raft/mine")
+	addr := serve(t, p)
+	conn, err := caller.Dial(t.Context(), Addr(addr).String(), "raft/mine")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	<-accepted
+	if err := p.SetKeys([][]byte{[]byte("new")}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := conn.Read(make([]byte, 1)); err == nil {
+		t.Error("the stream is still open")
+	}
+	if _, err := double.Call(t.Context(), caller, addr, 1); err == nil {
+		t.Error("the old key is still answered")
+	}
+}

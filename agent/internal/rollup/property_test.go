@@ -74,7 +74,7 @@ func TestOrderAndDuplicatesNeverChangeTheResult(t *testing.T) {
 		members := drawFleet(t)
 		again := rapid.SliceOfN(rapid.SampledFrom(members), 0, 4).Draw(t, "duplicates")
 		shuffled := rapid.Permutation(slices.Concat(members, again)).Draw(t, "order")
-		if want, got := Fleet(members, now), Fleet(shuffled, now); !reflect.DeepEqual(want, got) {
+		if want, got := Fleet(members, nil, now), Fleet(shuffled, nil, now); !reflect.DeepEqual(want, got) {
 			t.Fatalf("\nwant %+v\n got %+v", want, got)
 		}
 	})
@@ -87,7 +87,7 @@ func TestAStaleRowNeverChangesHealth(t *testing.T) {
 		if !extra.Rows[0].AgeUnknown {
 			extra.Rows[0].StampedAt = now.Add(-181 * time.Second)
 		}
-		before, after := Fleet(members, now)[0], Fleet(append(members, extra), now)[0]
+		before, after := Fleet(members, nil, now)[0], Fleet(append(members, extra), nil, now)[0]
 		if before.Health != after.Health || before.LeaderNodeID != after.LeaderNodeID || before.Drift != after.Drift {
 			t.Fatalf("\nwithout %+v\n   with %+v", before, after)
 		}
@@ -97,7 +97,7 @@ func TestAStaleRowNeverChangesHealth(t *testing.T) {
 func TestGreenNeedsEvidence(t *testing.T) {
 	green := 0
 	rapid.Check(t, func(t *rapid.T) {
-		e := Fleet(drawFleet(t), now)[0]
+		e := Fleet(drawFleet(t), nil, now)[0]
 		if e.Health != api.HealthConverged {
 			return
 		}

@@ -20,32 +20,35 @@ const (
 	reasonNoLeader      = "no node is leading, so the work is happening nowhere"
 )
 
+// Pauses holds the pauses that are in force, by reconciler.
+type Pauses map[string]*api.Pause
+
 // Fleet returns an entry for each reconciler that any member defines, by name.
-func Fleet(members []gossip.Member, now time.Time) []api.FleetEntry {
+func Fleet(members []gossip.Member, pauses Pauses, now time.Time) []api.FleetEntry {
 	groups := gather(members, now, func(string) bool { return true })
 	entries := make([]api.FleetEntry, 0, len(groups))
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		entries = append(entries, groups[name].entry())
+		entries = append(entries, groups[name].entry(pauses[name]))
 	}
 	return entries
 }
 
 // One returns the named reconciler's entry, if any member defines it.
-func One(members []gossip.Member, name string, now time.Time) (api.FleetEntry, bool) {
+func One(members []gossip.Member, pauses Pauses, name string, now time.Time) (api.FleetEntry, bool) {
 	g := gather(members, now, func(n string) bool { return n == name })[name]
 	if g == nil {
 		return api.FleetEntry{}, false
 	}
-	return g.entry(), true
+	return g.entry(pauses[name]), true
 }
 
-func (g *group) entry() api.FleetEntry {
+func (g *group) entry(pause *api.Pause) api.FleetEntry {
 	g.dropSuperseded()
 	common, differing := g.commonDefinition()
 	e := api.FleetEntry{
 		Name: common.Name, Kind: common.Kind, LeaderGated: common.LeaderGated,
 		IntervalSeconds: common.Interval.Seconds(), Push: common.Push, TakeTurns: common.TakeTurns, Runbook: common.Runbook,
-		DefinitionDiffers: differing, NeverReported: g.neverReported(),
+		DefinitionDiffers: differing, NeverReported: g.neverReported(), Pause: pause,
 	}
 	fresh := filter(g.rows, func(r *row) bool { return !r.stale })
 	e.FreshNodes, e.TotalNodes, e.Stale = len(fresh), len(g.rows), len(fresh) < len(g.rows)
@@ -57,20 +60,36 @@ func (g *group) entry() api.FleetEntry {
 	case len(fresh) == 0:
 		e.Health, e.Reason = api.HealthUnknown, reasonAllStale
 		e.Since = latest(g.rows, (*row).staleAt)
+	case pause != nil:
+		e.Health, e.Reason, e.Since = api.HealthDisabled, api.ReasonSwitchedOff, pause.At
 	case len(working) == 0:
 		e.Health, e.Reason = api.HealthDisabled, disabledReason(fresh)
 	default:
 		judge(&e, working, g.now)
 	}
+	g.recallGood(&e)
 	e.Since, e.Nodes = Wall(e.Since, g.now), g.render()
 	return e
+}
+
+// recallGood finds the last good pass. It is history, so stale rows have a say.
+// Per node, another node's good pass says nothing of the one that is in trouble.
+func (g *group) recallGood(e *api.FleetEntry) {
+	good := filter(g.rows, func(r *row) bool {
+		return !r.GoodAt.IsZero() && (e.LeaderGated || e.DecidedBy == "" || e.Health == api.HealthConverged || r.id == e.DecidedBy)
+	})
+	if len(good) > 0 {
+		last := slices.MaxFunc(good, func(a, b *row) int { return cmp.Or(a.GoodAt.Compare(b.GoodAt), strings.Compare(b.id, a.id)) })
+		e.LastGoodAt, e.LastGoodNodeID = Wall(last.GoodAt, g.now), last.id
+	}
 }
 
 // disabledReason lets an operator's switch outrank a profile.
 func disabledReason(rows []*row) string {
 	reason := ""
 	for _, r := range rows {
-		if r.definition.Disabled == api.ReasonSwitchedOff {
+		// A row that its definition does not disable is paused.
+		if r.definition.Disabled == api.ReasonSwitchedOff || r.definition.Disabled == "" {
 			return api.ReasonSwitchedOff
 		}
 		reason = max(reason, r.definition.Disabled)
@@ -142,7 +161,7 @@ func (r *row) countsBeside(leader *row) bool {
 
 func tally(e *api.FleetEntry, counted []*row) {
 	worst := slices.MinFunc(counted, worstFirst)
-	e.Health, e.DecidedBy, e.Message = worst.health, worst.id, worst.Message
+	e.Health, e.DecidedBy, e.Message, e.FailureStreak = worst.health, worst.id, worst.Message, worst.Streak
 	var gatedDrift, gatedBlocked int
 	for _, r := range counted {
 		e.Overdue = e.Overdue || r.overdue

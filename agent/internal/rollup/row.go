@@ -70,6 +70,8 @@ func (r *row) render(now time.Time) api.NodeRow {
 		NodeID: r.id, Health: r.health, IsLeader: r.leads, Drift: r.Drift, Blocked: r.Blocked,
 		LastRanAt: Wall(r.RanAt, now), ReportedAt: Wall(r.StampedAt, now), Since: Wall(r.since, now),
 		Stale: r.stale, Counted: r.counted, Message: r.Message, Fence: r.Fence, Overdue: r.overdue,
+		DurationSeconds: r.Took.Round(time.Millisecond).Seconds(), FailureStreak: r.Streak,
+		LastGoodAt: Wall(r.GoodAt, now), RunningSince: Wall(r.RunningSince, now),
 	}
 	if r.id != r.member.Name {
 		out.Via = r.member.Name

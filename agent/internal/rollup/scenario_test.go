@@ -53,7 +53,11 @@ func play(t *testing.T, reconciler string, rows []string, want string) {
 			members = append(members, m)
 		}
 	}
-	entry, found := One(members, "job", now)
+	pauses := Pauses{}
+	if strings.Contains(reconciler, "paused") {
+		pauses["job"] = &api.Pause{At: now}
+	}
+	entry, found := One(members, pauses, "job", now)
 	if !found || entry.Nodes == nil {
 		t.Fatalf("no entry, or no list of nodes: %+v", entry)
 	}
@@ -83,6 +87,10 @@ func parseMember(t *testing.T, name string, health api.Health, words []string) g
 		set, known := map[string]func(){
 			"per-node":   func() { d.LeaderGated = false },
 			"gated":      func() { d.LeaderGated = true },
+			"paused":     func() {},
+			"shared":     func() { d.Shared = true },
+			"good":       func() { r.GoodAt = now.Add(-span) },
+			"streak":     func() { r.Streak = number },
 			"pushed":     func() { d.Push = true },
 			"interval":   func() { d.Interval = span },
 			"why":        func() { d.Disabled = reasons[value] },
@@ -126,6 +134,8 @@ func describe(e api.FleetEntry) map[string]string {
 		"health":        string(e.Health),
 		"leader":        e.LeaderNodeID,
 		"reason":        e.Reason,
+		"lastGood":      e.LastGoodNodeID,
+		"streak":        fmt.Sprint(e.FailureStreak),
 		"decidedBy":     e.DecidedBy,
 		"stale":         fmt.Sprint(e.Stale),
 		"overdue":       fmt.Sprint(e.Overdue),

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/gossip"
 )
 
@@ -47,15 +48,57 @@ type board struct {
 	saving sync.Mutex
 
 	mu             sync.Mutex
+	jobs           []Job
+	definitions    []gossip.Definition
 	shown, results rows
+	history        history
 	unsaved        bool
 }
 
-func newBoard(options *Options, results rows) *board {
-	b := &board{Options: options, shown: slices.Clone(results), results: results}
-	b.Publish(b.shown)
-	return b
+// fits says whether a result can stand for one of the jobs.
+func fits(row gossip.Row, jobs []Job) bool {
+	return slices.ContainsFunc(jobs, func(j Job) bool {
+		return j.Name == row.Name && j.Disabled == "" && j.Push == (row.Source != "") &&
+			(j.Push || j.LeaderGated == (row.Fence != 0))
+	})
 }
+
+// keepFor drops the results that the jobs have no use for.
+func (b *board) keepFor(jobs []Job) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	before := len(b.results)
+	b.results = slices.DeleteFunc(b.results, func(row gossip.Row) bool {
+		if !fits(row, jobs) {
+			b.history.forget(row)
+		}
+		return !fits(row, jobs)
+	})
+	b.unsaved = b.unsaved || len(b.results) < before
+}
+
+// define publishes the jobs and their rows in one step. The rows of the changed
+// jobs become their reports, and those in first.
+func (b *board) define(jobs []Job, changed map[string]bool, first rows) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.jobs, b.definitions = jobs, nil
+	for _, job := range jobs {
+		b.definitions = append(b.definitions, job.Definition)
+	}
+	b.shown = slices.DeleteFunc(b.shown, func(row gossip.Row) bool { return changed[row.Name] })
+	for _, row := range b.results {
+		if row.Source != "" && fits(row, jobs) {
+			b.shown.put(row)
+		}
+	}
+	for _, row := range first {
+		b.shown.put(row)
+	}
+	b.publish()
+}
+
+func (b *board) publish() { b.Publish(b.definitions, b.shown) }
 
 func (b *board) result(name, source string) (gossip.Row, bool) {
 	b.mu.Lock()
@@ -70,20 +113,33 @@ func (b *board) show(row gossip.Row) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.shown.put(row)
-	b.Publish(b.shown)
+	b.publish()
 }
 
-func (b *board) record(row gossip.Row) {
+func (b *board) hide(row gossip.Row) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.recordLocked(row)
+	b.shown.remove(row)
+	b.publish()
 }
 
-func (b *board) recordLocked(row gossip.Row) {
+func (b *board) record(row gossip.Row, result reconcile.Result) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.recordLocked(row, result)
+}
+
+func (b *board) recordLocked(row gossip.Row, result reconcile.Result) {
+	b.history.add(row, result)
+	b.Observe(row.Name, row.Health, row.Took)
+	b.keep(row)
+}
+
+func (b *board) keep(row gossip.Row) {
 	b.results.put(row)
 	b.shown.put(row)
 	b.unsaved = true
-	b.Publish(b.shown)
+	b.publish()
 }
 
 // saved is the stored form of the results. Its times are on the wall clock.
@@ -126,9 +182,9 @@ func (b *board) saveOrLog() {
 	}
 }
 
-// restore returns the saved results that still fit a job, aged by the wall
-// clock. If that has gone back, their age is not known.
-func restore(data json.RawMessage, jobs []Job, now time.Time) (restored rows, err error) {
+// restore returns the saved results, aged by the wall clock. If that has gone
+// back, their age is not known.
+func restore(data json.RawMessage, now time.Time) (restored rows, err error) {
 	if data == nil {
 		return nil, nil
 	}
@@ -137,20 +193,14 @@ func restore(data json.RawMessage, jobs []Job, now time.Time) (restored rows, er
 		return nil, fmt.Errorf("%w: %w", ErrDamagedResults, err)
 	}
 	for _, row := range s.Rows {
-		fits := func(j Job) bool {
-			return j.Name == row.Name && j.Disabled == "" && j.Push == (row.Source != "") &&
-				(j.Push || j.LeaderGated == (row.Fence != 0))
-		}
-		if slices.ContainsFunc(jobs, fits) {
-			row.AgeUnknown = row.AgeUnknown || s.SavedAt.After(now)
-			restored.put(retime(row, func(t time.Time) time.Time { return now.Add(-max(now.Sub(t), 0)) }))
-		}
+		row.AgeUnknown = row.AgeUnknown || s.SavedAt.After(now)
+		restored.put(retime(row, func(t time.Time) time.Time { return now.Add(-max(now.Sub(t), 0)) }))
 	}
 	return restored, nil
 }
 
 func retime(row gossip.Row, convert func(time.Time) time.Time) gossip.Row {
-	for _, t := range []*time.Time{&row.StampedAt, &row.RanAt, &row.Since} {
+	for _, t := range []*time.Time{&row.StampedAt, &row.RanAt, &row.Since, &row.GoodAt, &row.RunningSince} {
 		if !t.IsZero() {
 			*t = convert(*t)
 		}

@@ -26,36 +26,41 @@ type grant struct {
 	sentAt time.Time
 }
 
-func (l *loop) runGated(ctx context.Context) {
-	var wait time.Duration
-	if l.last.Fence != 0 {
-		l.outcome = lock.Outcome{Fence: l.last.Fence, Finished: true, Failed: l.last.Health == api.HealthFailed}
-		if l.job.TakeTurns {
-			wait = l.job.Interval - l.Now().Sub(l.last.RanAt)
-			l.stamp(l.last)
-		}
+// resumeGated takes up from a pass that ran before the loop began.
+func (l *loop) resumeGated(ctx context.Context) {
+	l.outcome = lock.Outcome{Fence: l.last.Fence, Finished: l.last.Message != lostLock, Failed: l.last.Health == api.HealthFailed}
+	if l.job.TakeTurns {
+		l.stamp(l.row)
+		l.idle(ctx, l.untilNextTurn())
 	}
-	for l.idle(ctx, wait) {
-		answer, sentAt := l.ask(ctx)
-		if wait = answer.Wait; answer.Fence == 0 {
-			continue
-		}
-		l.outcome = lock.Outcome{Fence: answer.Fence}
-		if l.pass(ctx, &grant{answer.Fence, sentAt}) {
-			l.outcome.Finished, l.outcome.Failed = true, l.last.Health == api.HealthFailed
-		}
-		l.release(ctx)
-		wait = retryGap
-		if l.outcome.Finished {
-			wait = l.job.Interval - l.Now().Sub(l.last.RanAt)
-		}
+}
+
+func (l *loop) untilNextTurn() time.Duration { return l.job.Interval - l.Now().Sub(l.last.RanAt) }
+
+// tickGated runs a pass if it gets the lock, and returns when to ask again.
+func (l *loop) tickGated(ctx context.Context) time.Duration {
+	answer, sentAt := l.ask(ctx)
+	if answer.Fence == 0 {
+		return answer.Wait
 	}
+	l.outcome = lock.Outcome{Fence: answer.Fence}
+	if l.pass(ctx, &grant{answer.Fence, sentAt}) {
+		l.outcome.Finished, l.outcome.Failed = true, l.last.Health == api.HealthFailed
+	}
+	l.release(ctx)
+	if !l.outcome.Finished {
+		return retryGap
+	}
+	return l.untilNextTurn()
 }
 
 // ask tries until the grantor answers. The tick counts as failed only once it
 // has tried for a whole TTL, so that an election raises no alarm.
 func (l *loop) ask(ctx context.Context) (answer lock.Answer, sentAt time.Time) {
 	for began := l.Now(); ; {
+		if _, paused := l.pausedFor(); paused {
+			return lock.Answer{}, sentAt
+		}
 		sentAt = l.Now()
 		answer, err := l.askOnce(ctx)
 		switch {
@@ -79,7 +84,7 @@ func (l *loop) askOnce(ctx context.Context) (lock.Answer, error) {
 	defer cancel()
 	return l.Locks.Ask(ctx, lock.Ask{
 		Name: l.job.Name, Holder: l.Holder, Interval: l.job.Interval, TTL: l.LockTTL,
-		TakeTurns: l.job.TakeTurns, Last: l.agedOutcome(),
+		TakeTurns: l.job.TakeTurns, Nudge: l.switchOf(l.job.Name).Nudge, Last: l.agedOutcome(),
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/agent/internal/lock"
+	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/gossip"
 )
@@ -19,35 +20,46 @@ type loop struct {
 	*Runner
 	job    Job
 	kicked chan struct{}
+	// stop ends the loop, which then closes ended.
+	stop  context.CancelFunc
+	ended chan struct{}
+	// stuck yields when a pass that outlived its loop returns at last.
+	stuck <-chan reconcile.Result
+
 	// last is the last finished pass. row is what is published: last, unless a
-	// repair is under way or the lock cannot be reached.
+	// repair is under way, the lock cannot be reached or the job is paused.
 	last, row gossip.Row
 	// outcome is the last grant, as the grantor should hear of it.
 	outcome lock.Outcome
 }
 
 func newLoop(r *Runner, job Job) *loop {
-	l := &loop{Runner: r, job: job, kicked: make(chan struct{}, 1)}
+	l := &loop{Runner: r, job: job, kicked: make(chan struct{}, 1), ended: make(chan struct{})}
 	var restored bool
 	if l.last, restored = r.board.result(job.Name, ""); !restored {
-		l.last = l.blank()
+		l.last = l.blank(api.HealthNeverRan)
 	}
-	l.show(l.last)
+	l.row = l.last
+	if _, paused := l.pausedFor(); paused || job.Disabled != "" {
+		l.row = l.blank(api.HealthDisabled)
+	}
 	return l
 }
 
-func (l *loop) blank() gossip.Row {
+// hasRow is false for pushed work that is switched on, whose rows are reports.
+func (l *loop) hasRow() bool { return !l.job.Push || l.row.Health == api.HealthDisabled }
+
+func (l *loop) blank(health api.Health) gossip.Row {
 	now := l.Now()
-	row := gossip.Row{Name: l.job.Name, Health: api.HealthNeverRan, StampedAt: now, Since: now}
-	if l.job.Disabled != "" {
-		row.Health = api.HealthDisabled
-	}
-	return row
+	return gossip.Row{Name: l.job.Name, Health: health, StampedAt: now, Since: now}
 }
 
 func (l *loop) show(row gossip.Row) {
-	l.row = row
-	l.board.show(row)
+	if l.row = row; l.hasRow() {
+		l.board.show(row)
+	} else {
+		l.board.hide(row)
+	}
 }
 
 // stamp publishes row as current.
@@ -57,46 +69,98 @@ func (l *loop) stamp(row gossip.Row) {
 }
 
 func (l *loop) run(ctx context.Context) {
-	if !sleep(ctx, rand.N(min(l.job.Interval, firstTickWithin))) {
+	defer close(l.ended)
+	l.awaitStuck(ctx)
+	if !l.wait(ctx, rand.N(min(l.job.Interval, firstTickWithin))) {
 		return
 	}
 	if l.last.AgeUnknown {
 		// Stamping would vouch for a result that may be of any age.
-		l.last = l.blank()
+		l.last = l.blank(api.HealthNeverRan)
 		l.show(l.last)
 	}
-	switch {
-	case l.job.Disabled != "":
-		for l.idle(ctx, l.job.Interval) {
-			l.stamp(l.row)
+	if l.job.LeaderGated && l.last.Fence != 0 {
+		l.resumeGated(ctx)
+	}
+	for ctx.Err() == nil {
+		if left, paused := l.pausedFor(); paused || l.job.Disabled != "" {
+			l.sitOut(ctx, left)
+			continue
 		}
-	case l.job.LeaderGated:
-		l.runGated(ctx)
-	default:
-		l.runEverywhere(ctx)
+		if l.row.Health == api.HealthDisabled {
+			l.show(l.last) // with its old stamp, so that an old verdict is stale
+		}
+		switch {
+		case l.job.Push:
+			l.wait(ctx, l.job.Interval)
+		case l.job.LeaderGated:
+			l.idle(ctx, l.tickGated(ctx))
+		default:
+			l.wait(ctx, l.tickEverywhere(ctx))
+		}
 	}
 }
 
-func (l *loop) runEverywhere(ctx context.Context) {
+// pausedFor returns the rest of a pause, or an interval if that is less.
+func (l *loop) pausedFor() (left time.Duration, paused bool) {
+	pause := l.switchOf(l.job.Name).Active(l.Now())
+	if pause == nil || pause.Until.IsZero() {
+		return l.job.Interval, pause != nil
+	}
+	return min(pause.Until.Sub(l.Now()), l.job.Interval), true
+}
+
+func (l *loop) sitOut(ctx context.Context, d time.Duration) {
+	if l.row.Health != api.HealthDisabled {
+		l.row = l.blank(api.HealthDisabled)
+	}
+	l.stamp(l.row)
+	l.wait(ctx, d)
+}
+
+// tickEverywhere runs a pass, and returns the time until the next.
+func (l *loop) tickEverywhere(ctx context.Context) time.Duration {
 	tenth := max(l.job.Interval/10, 1)
-	for ctx.Err() == nil {
-		next := l.Now().Add(l.job.Interval - tenth + rand.N(2*tenth))
-		l.pass(ctx, nil)
+	next := l.Now().Add(l.job.Interval - tenth + rand.N(2*tenth))
+	l.pass(ctx, nil)
+	return max(next.Sub(l.Now()), tenth)
+}
+
+// wait lasts for d or until a kick, and returns false if ctx ends.
+func (l *loop) wait(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-l.kicked:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// idle is wait with a stamp at each interval on the way.
+func (l *loop) idle(ctx context.Context, d time.Duration) {
+	tick, end := time.NewTicker(l.job.Interval), time.After(d)
+	defer tick.Stop()
+	for {
 		select {
-		case <-time.After(max(next.Sub(l.Now()), tenth)):
+		case <-tick.C:
+			l.stamp(l.row)
+			continue
+		case <-end:
 		case <-l.kicked:
 		case <-ctx.Done():
 		}
+		return
 	}
 }
 
-// idle waits for d, and stamps the row at each interval on the way.
-func (l *loop) idle(ctx context.Context, d time.Duration) bool {
-	for ; d > l.job.Interval; d -= l.job.Interval {
-		if !sleep(ctx, l.job.Interval) {
-			return false
-		}
-		l.stamp(l.row)
+// awaitStuck keeps a pass from starting beside one that has not returned.
+func (l *loop) awaitStuck(ctx context.Context) {
+	if l.stuck == nil {
+		return
 	}
-	return sleep(ctx, d)
+	select {
+	case <-l.stuck:
+		l.stuck = nil
+	case <-ctx.Done():
+	}
 }

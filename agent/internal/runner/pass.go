@@ -21,7 +21,10 @@ const (
 	maxMessage = 400
 )
 
-var errTimedOut = errors.New("timed out")
+var (
+	errTimedOut = errors.New("timed out")
+	lostLock    = "stopped: " + reconcile.ErrLockLost.Error()
+)
 
 // pass runs the reconciler once, under g if that is not nil. It says whether
 // the pass ran its course: shutdown or the loss of the lock leaves the work due.
@@ -39,17 +42,21 @@ func (l *loop) pass(running context.Context, g *grant) (finished bool) {
 		go l.hold(holding, *g, stop)
 	}
 
+	began, nudge := l.Now(), l.switchOf(l.job.Name).Nudge
 	repairs := make(chan reconcile.Result, 1)
 	done := make(chan reconcile.Result, 1)
 	go l.reconcile(ctx, fence, repairs, done)
 	result, returned := l.await(ctx, repairs, done)
 
+	if !returned {
+		l.stuck = done
+	}
 	cause := context.Cause(ctx)
 	switch {
 	case errors.Is(cause, errTimedOut):
-		result = failure(fmt.Sprintf("timed out after %s", l.job.Timeout))
+		result = reconcile.Result{Health: api.HealthFailed, Message: fmt.Sprintf("timed out after %s", l.job.Timeout), Output: result.Output}
 	case errors.Is(cause, reconcile.ErrLockLost):
-		result = failure("stopped: " + cause.Error())
+		result = reconcile.Result{Health: api.HealthFailed, Message: lostLock, Output: result.Output}
 	case cause != nil:
 		l.show(l.last) // shutting down says nothing about the work
 		return false
@@ -57,13 +64,11 @@ func (l *loop) pass(running context.Context, g *grant) (finished bool) {
 	if !returned {
 		result.Message += ", and has not returned"
 	}
-	l.record(result, fence)
+	l.row.Awaited = nudge
+	l.record(result, fence, began)
 	if !returned {
 		letGo()
-		select {
-		case <-done:
-		case <-running.Done():
-		}
+		l.awaitStuck(running)
 	}
 	return !errors.Is(cause, reconcile.ErrLockLost)
 }
@@ -79,6 +84,7 @@ func (l *loop) reconcile(ctx context.Context, fence uint64, repairs, done chan<-
 		if cause := recover(); cause != nil {
 			l.Logger.Error("a reconciler panicked", "reconciler", l.job.Name, "panic", cause, "stack", string(debug.Stack()))
 			result = failure(fmt.Sprint("panic: ", cause))
+			result.Output = string(debug.Stack())
 		}
 		done <- result
 	}()
@@ -134,15 +140,16 @@ func (l *loop) await(ctx context.Context, repairs, done <-chan reconcile.Result)
 // repair which keeps failing does not flap.
 func isTrouble(h api.Health) bool { return h == api.HealthDegraded || h == api.HealthFailed }
 
-func (l *loop) record(result reconcile.Result, fence uint64) {
+func (l *loop) record(result reconcile.Result, fence uint64, began time.Time) {
 	now := l.Now()
 	was, row := l.last, withResult(l.row, result, now)
 	if fence != 0 && fence != was.Fence+1 && !l.job.TakeTurns {
-		row.Since = now // others have run it since our last pass
+		row.Since, row.Streak = now, 0 // others have run it since our last pass
 	}
-	row.StampedAt, row.RanAt, row.Fence = now, now, fence
+	row = finish(row, now.Sub(began), now)
+	row.Fence = fence
 	l.last, l.row = row, row
-	l.board.record(row)
+	l.board.record(row, result)
 	if row.Health != was.Health && (row.Health != api.HealthConverged || was.Health != api.HealthNeverRan) {
 		l.Logger.Info("verdict", "reconciler", row.Name, "health", row.Health, "message", row.Message)
 	}
@@ -151,6 +158,20 @@ func (l *loop) record(result reconcile.Result, fence uint64) {
 	if fence != 0 || row.Health != was.Health {
 		l.board.saveOrLog()
 	}
+}
+
+// finish makes a row that has its verdict the record of a pass that ends now.
+func finish(row gossip.Row, took time.Duration, now time.Time) gossip.Row {
+	row.StampedAt, row.RanAt, row.Took = now, now, took
+	switch {
+	case isTrouble(row.Health):
+		row.Streak++
+	case row.Health == api.HealthConverged:
+		row.Streak, row.GoodAt = 0, now
+	default:
+		row.Streak = 0
+	}
+	return row
 }
 
 // withResult gives a row the verdict that a result amounts to.

@@ -11,54 +11,84 @@ import (
 	"github.com/muster/muster/gossip"
 )
 
-// maxSources bounds the sources of one pushed reconciler on one node.
-const maxSources = 256
+const (
+	// maxSources bounds the sources of one pushed reconciler on one node.
+	maxSources = 256
+	// maxPushed leaves the other half of a node's rows for the jobs that it runs.
+	maxPushed = gossip.MaxRows / 2
+)
 
 // Report records work that ran elsewhere, and returns once it is on disk.
 func (r *Runner) Report(name string, report api.Report) error {
-	i := slices.IndexFunc(r.Jobs, func(j Job) bool { return j.Name == name && j.Push })
-	if i < 0 {
-		return api.NewProblem(api.CodeNotFound,
-			fmt.Sprintf("%s has no pushed reconciler %q: declare it in its configuration with push: true", r.Holder.Node, name))
-	}
-	job := r.Jobs[i]
-	if job.Disabled != "" {
-		return api.NewProblem(api.CodeConflict, fmt.Sprintf("%s is %s on %s, and takes no reports", name, job.Disabled, r.Holder.Node))
-	}
-	report.Source = cmp.Or(report.Source, r.Holder.Node)
-	if err := r.board.report(job, report); err != nil {
-		return err
-	}
-	return r.board.save()
+	return r.board.pushed(name, report.Source, func(job Job, row gossip.Row, now time.Time) {
+		if report.Health == api.HealthRestoring && isTrouble(row.Health) {
+			report.Health = row.Health
+		}
+		if row.AgeUnknown || now.Sub(row.StampedAt) > job.Interval+job.Grace && !isTrouble(row.Health) {
+			row.Since = now // it was overdue until this report
+		}
+		result := reconcile.Result{
+			Health: report.Health, Drift: report.Drift, Blocked: report.Blocked,
+			Message: report.Message, Output: report.Output, ExitCode: report.ExitCode,
+		}
+		took := time.Duration(report.DurationSeconds * float64(time.Second))
+		if took <= 0 && !row.RunningSince.IsZero() {
+			took = now.Sub(row.RunningSince)
+		}
+		row = finish(withResult(row, result, now), took, now)
+		row.AgeUnknown, row.RunningSince, row.ClaimsLead = false, time.Time{}, report.IsLeader && job.LeaderGated
+		r.board.recordLocked(row, result)
+	})
 }
 
-func (b *board) report(job Job, report api.Report) error {
+// Start notes that pushed work has begun. It leaves the row's stamp alone, so
+// work that starts and never ends is overdue all the same.
+func (r *Runner) Start(name string, start api.Start) error {
+	return r.board.pushed(name, start.Source, func(_ Job, row gossip.Row, now time.Time) {
+		row.RunningSince = now
+		r.board.keep(row)
+	})
+}
+
+// pushed calls change, under the lock, with a source's row. Then it saves.
+func (b *board) pushed(name, source string, change func(Job, gossip.Row, time.Time)) error {
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	now := b.Now()
-	row := gossip.Row{Name: job.Name, Source: report.Source}
-	if i, found := b.results.find(row.Name, row.Source); found {
-		row = b.results[i]
-	} else if !b.makeRoom(job, now) {
-		return api.NewProblem(api.CodeConflict, fmt.Sprintf("%s has no room for another source of %s (at most %d, and %d rows in all): "+
-			"use a source that stays the same between runs, or report to another node", b.Holder.Node, job.Name, maxSources, gossip.MaxRows))
+	job, row, err := b.pushedRow(name, cmp.Or(source, b.Holder.Node), now)
+	if err == nil {
+		change(job, row, now)
 	}
-	if report.Health == api.HealthRestoring && isTrouble(row.Health) {
-		report.Health = row.Health
+	b.mu.Unlock()
+	if err != nil {
+		return err
 	}
-	if row.AgeUnknown || now.Sub(row.StampedAt) > job.Interval+job.Grace && !isTrouble(row.Health) {
-		row.Since = now // it was overdue until this report
+	return b.save()
+}
+
+func (b *board) pushedRow(name, source string, now time.Time) (job Job, row gossip.Row, err error) {
+	i := slices.IndexFunc(b.jobs, func(j Job) bool { return j.Name == name && j.Push })
+	if i < 0 {
+		return job, row, api.NewProblem(api.CodeNotFound,
+			fmt.Sprintf("%s has no pushed reconciler %q: declare it in its configuration with push: true", b.Holder.Node, name))
 	}
-	row = withResult(row, reconcile.Result{Health: report.Health, Drift: report.Drift, Blocked: report.Blocked, Message: report.Message}, now)
-	row.StampedAt, row.RanAt, row.AgeUnknown, row.ClaimsLead = now, now, false, report.IsLeader && job.LeaderGated
-	b.recordLocked(row)
-	return nil
+	if job = b.jobs[i]; job.Disabled != "" {
+		return job, row, api.NewProblem(api.CodeConflict, fmt.Sprintf("%s is %s on %s, and takes no reports", name, job.Disabled, b.Holder.Node))
+	}
+	if i, found := b.results.find(name, source); found {
+		return job, b.results[i], nil
+	}
+	if !b.makeRoom(job, now) {
+		return job, row, api.NewProblem(api.CodeConflict, fmt.Sprintf("%s has no room for another source of %s (at most %d, and %d in all): "+
+			"use a source that stays the same between runs, or report to another node", b.Holder.Node, name, maxSources, maxPushed))
+	}
+	return job, gossip.Row{Name: name, Source: source, Health: api.HealthNeverRan, StampedAt: now, Since: now}, nil
 }
 
 // makeRoom lets a new source take the place of the longest-silent stale one.
 func (b *board) makeRoom(job Job, now time.Time) bool {
-	sources := slices.DeleteFunc(slices.Clone(b.results), func(r gossip.Row) bool { return r.Name != job.Name })
-	if len(sources) < maxSources && len(b.shown) < gossip.MaxRows {
+	pushed := slices.DeleteFunc(slices.Clone(b.results), func(r gossip.Row) bool { return r.Source == "" })
+	sources := slices.DeleteFunc(slices.Clone(pushed), func(r gossip.Row) bool { return r.Name != job.Name })
+	if len(sources) < maxSources && len(pushed) < maxPushed {
 		return true
 	}
 	if len(sources) == 0 {
@@ -70,5 +100,6 @@ func (b *board) makeRoom(job Job, now time.Time) bool {
 	}
 	b.results.remove(oldest)
 	b.shown.remove(oldest)
+	b.history.forget(oldest)
 	return true
 }

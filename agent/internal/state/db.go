@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -183,18 +184,58 @@ func (db *DB) Get(bucket Bucket, key string) (Item, error) {
 }
 
 // Read returns a bucket, without its values if its revision is known.
-func (db *DB) Read(bucket Bucket, known Revision) (Contents, error) {
-	var c Contents
+func (db *DB) Read(bucket Bucket, known Revision) (c Contents, err error) {
+	err = db.bolt.View(func(tx *bbolt.Tx) error {
+		c = read(tx, bucket, known)
+		return nil
+	})
+	return c, err
+}
+
+func read(tx *bbolt.Tx, bucket Bucket, known Revision) Contents {
+	c := Contents{Revision: revision(tx, bucket)}
+	if c.Revision == known || c.Revision == 0 {
+		return c
+	}
+	c.Values = map[string]json.RawMessage{}
+	cursor := tx.Bucket(bucketName(bucket)).Cursor()
+	for k, v := cursor.First(); k != nil; k, v = cursor.Next() {
+		c.Values[string(k)] = bytes.Clone(v)
+	}
+	return c
+}
+
+func (s Selection) revision(tx *bbolt.Tx) (sum Revision) {
+	for _, bucket := range slices.Concat(s.Whole, s.Watched) {
+		sum += revision(tx, bucket)
+	}
+	return sum
+}
+
+// Revision returns the revision that a copy would have now.
+func (db *DB) Revision(s Selection) (r Revision, err error) {
+	err = db.bolt.View(func(tx *bbolt.Tx) error {
+		r = s.revision(tx)
+		return nil
+	})
+	return r, err
+}
+
+// Copy returns a selection's buckets, all from one moment.
+func (db *DB) Copy(s Selection) (Copy, error) {
+	c := Copy{Buckets: map[Bucket]Contents{}, InUse: map[Bucket]bool{}}
 	err := db.bolt.View(func(tx *bbolt.Tx) error {
-		c.Revision = revision(tx, bucket)
-		if c.Revision == known || c.Revision == 0 {
-			return nil
+		c.Revision = s.revision(tx)
+		for _, bucket := range s.Whole {
+			c.Buckets[bucket] = read(tx, bucket, 0)
 		}
-		c.Values = map[string]json.RawMessage{}
-		return tx.Bucket(bucketName(bucket)).ForEach(func(k, v []byte) error {
-			c.Values[string(k)] = bytes.Clone(v)
-			return nil
-		})
+		for _, bucket := range s.Watched {
+			if b := tx.Bucket(bucketName(bucket)); b != nil {
+				first, _ := b.Cursor().First()
+				c.InUse[bucket] = first != nil
+			}
+		}
+		return nil
 	})
 	return c, err
 }

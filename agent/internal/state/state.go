@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/muster/muster/api"
@@ -77,4 +78,27 @@ type Txn struct {
 	Ledger []api.LedgerEntry `json:"ledger,omitempty"`
 	// DropLedgerThrough removes the entries up to and including that id.
 	DropLedgerThrough uint64 `json:"dropLedgerThrough,omitempty"`
+}
+
+// Selection names the part of the state that every node keeps a copy of.
+type Selection struct {
+	// Whole buckets are copied. Of Watched ones, which may hold secrets, a node
+	// learns only whether they are empty.
+	Whole   []Bucket `json:"whole"`
+	Watched []Bucket `json:"watched"`
+}
+
+// Touches says whether the transaction writes to any of the selection.
+func (txn Txn) Touches(s Selection) bool {
+	return slices.ContainsFunc(txn.Writes, func(item Item) bool {
+		return slices.Contains(s.Whole, item.Bucket) || slices.Contains(s.Watched, item.Bucket)
+	})
+}
+
+// Copy is a Selection at one moment.
+type Copy struct {
+	// Revision is the sum of its buckets'.
+	Revision Revision            `json:"revision"`
+	Buckets  map[Bucket]Contents `json:"buckets"`
+	InUse    map[Bucket]bool     `json:"inUse"`
 }

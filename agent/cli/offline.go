@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/agent/internal/config"
+	"github.com/muster/muster/agent/internal/datadir"
+	"github.com/muster/muster/agent/internal/estate"
+	"github.com/muster/muster/agent/internal/yamlfile"
+	"github.com/muster/muster/agent/reconcile"
+	"github.com/muster/muster/api"
+)
+
+func validateCommand() *cobra.Command {
+	cmd := withConfig("validate", "List every fault in a configuration, its declaration and its policies",
+		func(cmd *cobra.Command, file string) error {
+			c, err := config.Load(file)
+			if c.Estate != "" {
+				err = errors.Join(err, estate.Validate(c.Estate))
+			}
+			if err == nil {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid\n", file)
+			}
+			return err
+		})
+	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+	return cmd
+}
+
+func resetCommand() *cobra.Command {
+	return withConfig("reset", "Set a stopped node's state aside, so that it can join another cluster",
+		func(cmd *cobra.Command, file string) error {
+			c, err := config.Open(file)
+			if err != nil {
+				return err
+			}
+			dir, err := datadir.Open(c.DataDir)
+			if err != nil {
+				return err
+			}
+			defer dir.Close()
+			switch folder, err := dir.SetAside(time.Now()); {
+			case err != nil:
+				return err
+			case folder == "":
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), "the node has no state to set aside")
+				return err
+			default:
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "the node's state is now in %s; it will start as a new node\n", folder)
+				return err
+			}
+		})
+}
+
+func tryCommand() *cobra.Command {
+	cmd := withConfig("try NAME", "Run a reconciler's check once, with no apply, and explain the verdict",
+		func(cmd *cobra.Command, file string) error {
+			c, err := config.Load(file)
+			if err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			return try(ctx, c, cmd.Flags().Arg(0), cmd.OutOrStdout())
+		})
+	cmd.Args = cobra.ExactArgs(1)
+	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+	return cmd
+}
+
+func try(ctx context.Context, c config.Config, name string, out io.Writer) error {
+	var names []string
+	for _, r := range c.Reconcilers {
+		names = append(names, r.Name)
+	}
+	i := slices.Index(names, name)
+	if i < 0 {
+		return fmt.Errorf("the configuration has no reconciler %s; %s", yamlfile.Quote(name), yamlfile.Suggest(name, names))
+	}
+	hidden := slices.Concat(c.SecretEnv, estate.New(estate.Options{Path: c.Estate}).SecretEnv())
+	result, explanation := c.Reconcilers[i].Try(ctx, c.Dir, func() []string { return hidden },
+		reconcile.Pass{Node: c.Node, Name: name, Restoring: func(int, string) {}})
+	if _, err := fmt.Fprintln(out, strings.TrimRight(explanation, "\n")); err != nil {
+		return err
+	}
+	if result.Drift > 0 || (result.Health != "" && result.Health != api.HealthConverged) {
+		return errSaid
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// CheckSettings holds a reconciler that came from no file to a file's rules.
+func (r Reconciler) CheckSettings() error {
+	reserved := slices.Contains(reservedNames, r.Name) ||
+		slices.ContainsFunc(reservedPrefixes, func(prefix string) bool { return strings.HasPrefix(r.Name, prefix) })
+	switch {
+	case !ValidName(r.Name):
+		return errors.New("that is not a valid name; " + nameRule)
+	case reserved:
+		return errors.New("that name is reserved")
+	case !slices.Contains(kinds, r.Kind):
+		return fmt.Errorf("its kind must be one of %v", kinds)
+	case r.Interval < minInterval || r.Timeout < minInterval:
+		return fmt.Errorf("its interval and timeout must be at least %v", minInterval)
+	case r.TakeTurns && !r.LeaderGated:
+		return errors.New("to take turns it must be leader-gated")
+	case len(r.Runbook) > maxRunbook || !printable(r.Runbook):
+		return fmt.Errorf("its runbook must be one line of at most %d bytes", maxRunbook)
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/muster/muster/agent/internal/datadir"
+	"github.com/muster/muster/agent/internal/estate"
+	"github.com/muster/muster/agent/internal/mirror"
+	"github.com/muster/muster/agent/internal/state"
+	"github.com/muster/muster/agent/internal/tokens"
+)
+
+// copied is what every node keeps of the control plane. The watched buckets hold
+// secrets, and a node needs to know only whether there is work to do for them.
+var copied = state.Selection{
+	Whole:   []state.Bucket{estate.GrantsBucket, tokens.Bucket, switchesBucket},
+	Watched: []state.Bucket{estate.WebhooksBucket, estate.AuditSinksBucket, estate.MarketplacesBucket},
+}
+
+func (n *node) openMirror() (err error) {
+	n.mirror, err = mirror.New(mirror.Options{
+		Source: &n.control, Selection: copied, Saved: n.takeSaved(datadir.Copy), Save: n.saver(datadir.Copy), Logger: n.logger,
+		Changed: func(c *state.Copy) {
+			n.indexGrants(c)
+			n.runner.SetSwitches(switchesOf(c.Buckets[switchesBucket]))
+			n.outdateJobs()
+		},
+	})
+	if err != nil {
+		return n.blame(datadir.Copy, mirror.ErrDamaged, err)
+	}
+	n.indexGrants(n.mirror.Current())
+	return nil
+}
+
+func (n *node) indexGrants(c *state.Copy) {
+	n.grants.Store(new(estate.GrantsByPrincipal(c.Buckets[estate.GrantsBucket])))
+}
+
+// followMirror fetches the copy whenever the leader gossips another revision.
+func (n *node) followMirror(ctx context.Context) {
+	retry := time.NewTicker(time.Second)
+	defer retry.Stop()
+	for {
+		changed := n.gossip.Changed()
+		if leader := n.gossip.View().Member(n.control.Status().Leader); leader != nil && leader.Facts.LeadsTerm > 0 {
+			n.mirror.CatchUp(ctx, state.Revision(leader.Facts.CopyRevision))
+		}
+		select {
+		case <-changed:
+		case <-retry.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/muster/muster/agent/internal/datadir"
+	"github.com/muster/muster/agent/internal/timeline"
+	"github.com/muster/muster/api"
+)
+
+const (
+	// settleFor is how long after a start the fleet is not observed: until the
+	// peers have been heard, they all look failed.
+	settleFor    = 3 * time.Second
+	observeEvery = 2 * time.Second
+)
+
+func (n *node) openTimeline() (err error) {
+	n.timeline, err = timeline.Open(n.takeSaved(datadir.Events))
+	return n.blame(datadir.Events, timeline.ErrDamaged, err)
+}
+
+// observeFleet feeds the timeline after each change, and as time passes.
+func (n *node) observeFleet(ctx context.Context) {
+	defer n.saveTimeline()
+	for rest := settleFor; sleep(ctx, rest); {
+		changed, began := n.gossip.Changed(), n.now()
+		if entries, nodes, err := (fleet{n}).whole(); err == nil {
+			n.timeline.Observe(entries, nodes, began)
+		}
+		// However large the fleet, this takes no more than a fiftieth of a core.
+		rest = max(50*n.now().Sub(began), 100*time.Millisecond)
+		n.saveTimeline()
+		select {
+		case <-changed:
+		case <-time.After(observeEvery):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (n *node) saveTimeline() {
+	if err := n.timeline.Save(n.saver(datadir.Events)); err != nil {
+		n.logger.Error("cannot save the events", "error", err)
+	}
+}
+
+// observeEstate fetches the last report whenever a node may have made one.
+func (n *node) observeEstate(ctx context.Context) {
+	n.onFacts(ctx, func() {
+		if n.control.Status().Quorum != api.QuorumOK {
+			return
+		}
+		if report, err := n.estate.Report(ctx); err == nil {
+			n.timeline.ObserveEstate(report, n.now())
+		}
+	})
+}
