@@ -1,7 +1,6 @@
 package config
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -43,13 +42,6 @@ var (
 	reservedPrefixes = []string{"muster-", "network-"}
 	kinds            = []api.Kind{api.KindSubstrate, api.KindPack, api.KindSampler}
 )
-
-// reconcilers reads a list that stands alone.
-func reconcilers(v yamlfile.Value, profile Profile) []Reconciler {
-	dir, _ := filepath.Abs(filepath.Dir(v.Place().File)) // Loading has already resolved it.
-	r := reader{machine: thisMachine(), dir: dir}
-	return r.reconcilers(v, profile, reconcilerPlaces{})
-}
 
 // reconcilerPlaces holds where each name is defined, over all files.
 type reconcilerPlaces map[string]yamlfile.Fault
