@@ -107,7 +107,7 @@ func TestATourOfTheConsole(t *testing.T) {
 		{"2", "> n1 failed voter"},
 		{"3", "webhook ci-bot changed updated"},
 		{"l", "unix:alice reconciler-paused"},
-		{"5", "node-failed n1"},
+		{"5", "leader n1 → n3"},
 		{"1o", agenttest.Cause},
 		{"?", "pgdn page down"},
 		{"1" + terminal.PageDown, "> gc"},

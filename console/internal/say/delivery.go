@@ -95,8 +95,8 @@ func LedgerKey(e api.LedgerEntry) string { return strconv.FormatUint(e.ID, 10) }
 // LedgerTable lists ledger entries in the order given.
 func (s Scene) LedgerTable(entries []api.LedgerEntry) text.Table {
 	table := text.Table{Columns: []text.Column{
-		{Title: "ID", Spare: 3}, {Title: "TIME"}, {Title: "WHO", Min: 12, Spare: 1}, {Title: "EVENT", Min: 22},
-		{Title: "DETAIL", Min: 20, Spare: 2},
+		{Title: "ID", Spare: 3}, {Title: "TIME"}, {Title: "WHO", Min: 12, Spare: 1}, {Title: "EVENT", Min: 28},
+		{Title: "DETAIL", Min: 14, Spare: 2},
 	}}
 	for _, e := range entries {
 		failed, tone := e.Event == api.EventReconciliationFailed, text.Plain

@@ -2,6 +2,7 @@ package say
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,8 +17,19 @@ const NoEvents = "This node has recorded no event."
 // EventKey is the key of an event's row.
 func EventKey(e api.Event) string { return strconv.FormatUint(e.ID, 10) }
 
-// EventTable lists events in the order given.
-func (s Scene) EventTable(events []api.Event) text.Table { return eventTable(events, s.clock) }
+// EventTable lists events in the order given. Where room is short the type,
+// which WHAT also puts into words, is left out.
+func (s Scene) EventTable(events []api.Event, width int) text.Table {
+	const roomy, typeColumn = 100, 1
+	table := eventTable(events, s.clock)
+	if width < roomy {
+		table.Columns = slices.Delete(table.Columns, typeColumn, typeColumn+1)
+		for i, row := range table.Rows {
+			table.Rows[i].Cells = slices.Delete(row.Cells, typeColumn, typeColumn+1)
+		}
+	}
+	return table
+}
 
 // EventLog is EventTable with whole dates, for a file or a pipe.
 func EventLog(events []api.Event) []text.Line {
@@ -29,7 +41,7 @@ func EventLog(events []api.Event) []text.Line {
 
 func eventTable(events []api.Event, when func(time.Time) string) text.Table {
 	table := text.Table{Columns: []text.Column{
-		{Title: "TIME"}, {Title: "EVENT", Spare: 1}, {Title: "ABOUT", Min: 9}, {Title: "WHAT", Min: 16},
+		{Title: "TIME"}, {Title: "EVENT"}, {Title: "ABOUT", Min: 9}, {Title: "WHAT", Min: 16},
 	}}
 	for _, e := range events {
 		table.Rows = append(table.Rows, text.Row{Key: EventKey(e), Problem: isBadNews(e), Cells: []text.Line{
@@ -58,6 +70,12 @@ func isBadNews(e api.Event) bool {
 }
 
 func happened(e api.Event) text.Line {
+	switch {
+	case e.Type == api.EventRowsStale && e.Message != "":
+		return text.Warn.Say(e.Message)
+	case e.Type == api.EventPaused && strings.HasPrefix(e.Message, "by "):
+		return text.Plain.Say("paused " + e.Message)
+	}
 	what := change(e)
 	if e.NodeID != "" && e.NodeID != about(e) && e.Type != api.EventLeaderChanged {
 		what = text.Cat(what, text.Plain.Say(" on "+e.NodeID))

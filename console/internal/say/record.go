@@ -91,8 +91,10 @@ func (s Scene) minority() text.Line {
 		text.Plain.Sayf(": %s cannot see a majority of the voters, and the rest may be working without it.", s.Cluster.NodeID))
 }
 
-// NodeRows lists one node's rows, worst first.
+// NodeRows lists one node's rows, worst first. That the node is lost is for
+// their heading to say, once.
 func (s Scene) NodeRows(rows []api.LocalRow) text.Table {
+	s.Nodes = nil
 	table := s.RowTable(api.FleetEntry{}, nil)
 	table.Columns[0] = text.Column{Title: "RECONCILER", Min: 14}
 	for _, local := range rows {

@@ -34,6 +34,8 @@ type list struct {
 	subject subject
 	// timeline is set for a list that grows at the top. A selection there stays there.
 	timeline bool
+	// touched is set by the first key. Until then the top row, the worst, is selected.
+	touched bool
 
 	rows []text.Row
 	// selected is the key of the row at cursor. It outlasts an empty list.
@@ -97,7 +99,7 @@ func (l *list) moveTo(cursor int) {
 // follow keeps the selection on its item, or in its place if the item is gone.
 func (l *list) follow(rows []text.Row) {
 	l.rows = rows
-	if i := slices.IndexFunc(rows, func(row text.Row) bool { return row.Key == l.selected }); i >= 0 && (!l.timeline || l.cursor > 0) {
+	if i := slices.IndexFunc(rows, func(row text.Row) bool { return row.Key == l.selected }); i >= 0 && (l.cursor > 0 || (l.touched && !l.timeline)) {
 		l.cursor = i
 	}
 	l.moveTo(l.cursor)

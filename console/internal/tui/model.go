@@ -156,6 +156,9 @@ func (m *model) answer(msg tea.KeyMsg) tea.Cmd {
 
 func (m *model) press(msg tea.KeyMsg) tea.Cmd {
 	top, c := m.top(), m.canvas()
+	if l, ok := top.screen.(*list); ok {
+		l.touched = true
+	}
 	offers := m.offers(c)
 	offered := slices.IndexFunc(offers, func(o offer) bool { return key.Matches(msg, o.key) })
 	tab := slices.IndexFunc(m.tabs, func(t *tab) bool { return t.key == msg.String() })

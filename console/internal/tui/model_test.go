@@ -26,6 +26,13 @@ func TestSelectionFollowsItsItem(t *testing.T) {
 	r.show(view).has("tf-network is no longer listed").press("esc").has("> backup")
 }
 
+func TestTheWorstRowIsSelectedUntilAKeyIsPressed(t *testing.T) {
+	calmer := agenttest.Incident()
+	calmer.Items[1].Health = api.HealthConverged
+	incident(t).show(calmer).has("> tf-network")
+	incident(t).press("o esc").show(calmer).has("> cert-sync")
+}
+
 func TestMovingThroughALongList(t *testing.T) {
 	view := agenttest.Incident()
 	view.Items = nil

@@ -56,16 +56,19 @@ func (m *model) offers(c canvas) []offer {
 }
 
 func reconcilerOffers(c canvas, name string) []offer {
-	e, ok := c.Entry(name)
-	if !ok {
+	if _, ok := c.Entry(name); !ok {
 		return nil
 	}
-	all := []offer{opening(keyOutput, func() screen { return newOutput(newHistory(name, "")) })}
+	return append([]offer{opening(keyOutput, func() screen { return newOutput(newHistory(name, "")) })}, reconcilerActions(c, name)...)
+}
+
+func reconcilerActions(c canvas, name string) (all []offer) {
+	e, ok := c.Entry(name)
 	switch {
 	case e.Pause != nil:
 		return append(all, asking(keyResume, func() *dialog { return resumeDialog(c.Scene, e) }))
-	case e.Health == api.HealthDisabled:
-		return all
+	case !ok || e.Health == api.HealthDisabled:
+		return nil
 	case !e.Push:
 		all = append(all, asking(keyRun, func() *dialog { return runDialog(e) }))
 	}

@@ -94,7 +94,7 @@ func newOutput(h *history) *output {
 
 func (o *output) about() string { return o.history.name }
 
-func (o *output) offers(c canvas) []offer { return reconcilerOffers(c, o.history.name) }
+func (o *output) offers(c canvas) []offer { return reconcilerActions(c, o.history.name) }
 
 func (o *output) fetch(l link, c canvas) tea.Cmd {
 	if o.pass != nil {

@@ -52,7 +52,7 @@ func TestEventsAreFetchedWhenThereAreNewOnes(t *testing.T) {
 	r.agent.Keep(records)
 	r.wait(time.Minute).show(view).lacks("recovered")
 	view.Cluster.LastEventID = 5
-	r.show(view).has("> 03:07:00Z node-recovered n1")
+	r.show(view).has("> 03:07:00Z n1 recovered")
 
 	r.agent.Keep(agenttest.Records{})
 	view.Cluster.NodeID = "n4"
