@@ -106,7 +106,7 @@ func (v *validator) replaced() bool {
 		return false
 	case a.UID != "":
 		return v.UID != a.UID
-	case a.Purpose == PurposeRecover:
+	case a.From == a.Revision:
 		// Its version shows nothing, so only the command's end does.
 		return a.Ended && (a.Error == "" || v.live)
 	default:

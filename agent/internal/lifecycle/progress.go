@@ -42,6 +42,8 @@ type memory struct {
 // it never ends, and may or may not have happened.
 type attempt struct {
 	Action
+	// From is the revision that the validator had before.
+	From  string    `json:"from,omitempty"`
 	At    time.Time `json:"at"`
 	Ended bool      `json:"ended,omitempty"`
 	Error string    `json:"error,omitempty"`

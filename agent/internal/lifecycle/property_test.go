@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -27,24 +28,23 @@ type witness struct {
 	// taken holds the validators that Muster took down and that are not yet back.
 	taken      map[string]bool
 	violations []string
+	// outage is from before the pass, whose actions run side by side.
+	outage bool
 }
 
 func (w *witness) sees(action Action) {
 	h := w.host(action.Validator)
 	violate := func(what string) { w.violations = append(w.violations, fmt.Sprintf("%+v %s", action, what)) }
-	down, live := 0, 0
+	down := 0
 	for _, other := range w.hosts {
 		if other != h && (!w.ready(other) || w.taken[other.name]) {
 			down++
-		}
-		if w.live(other) {
-			live++
 		}
 	}
 	if w.ready(h) && down >= w.spec.budget() {
 		violate("took down a healthy validator with the budget spent")
 	}
-	if action.Purpose == PurposeRecover && (w.live(h) || live == 0 || action.Version != h.version || w.managed && h.version != w.spec.Version) {
+	if action.Purpose == PurposeRecover && (w.live(h) || w.outage || action.Version != h.version || w.managed && h.version != w.spec.Version) {
 		violate("is not the recovery of one dead validator at its own version")
 	}
 	if w.differs {
@@ -60,9 +60,7 @@ func (w *witness) sees(action Action) {
 
 func (w *witness) run(t *rapid.T, passes int) {
 	for range passes {
-		if err := w.tick(); err != nil {
-			t.Fatal(err)
-		}
+		w.outage = !slices.ContainsFunc(w.hosts, w.live)
 		coming := map[string]bool{}
 		for action := range w.late {
 			coming[action.Validator] = true
@@ -71,6 +69,9 @@ func (w *witness) run(t *rapid.T, passes int) {
 			if w.ready(h) && !coming[h.name] {
 				delete(w.taken, h.name)
 			}
+		}
+		if err := w.tick(); err != nil {
+			t.Fatal(err)
 		}
 	}
 	if len(w.violations) > 0 {

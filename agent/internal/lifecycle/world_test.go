@@ -31,7 +31,7 @@ type host struct {
 	height, inbound uint64
 }
 
-// fate is what becomes of the next action.
+// fate is what becomes of the next actions.
 type fate string
 
 const (
@@ -101,7 +101,7 @@ func (w *world) tick() error {
 	job := w.service().Job(w.spec, w)
 	result, err := job.Reconciler.Reconcile(ctx, reconcile.Pass{Name: job.Name, Fence: w.fence, Restoring: func(int, string) {}})
 	if w.result = result; ctx.Err() != nil {
-		w.leader, err = w.leader+1, nil
+		w.leader, w.fate, err = w.leader+1, works, nil
 	}
 	w.now = w.now.Add(job.Interval)
 	for action, at := range w.late {
@@ -191,7 +191,6 @@ func (w *world) Replace(_ context.Context, _ reconcile.Pass, action Action) erro
 		w.late[action] = w.now.Add(w.spec.actionTimeout() - 2*w.spec.interval())
 	case lostBefore:
 	}
-	w.fate = works
 	w.stopPass()
 	return context.Canceled
 }
