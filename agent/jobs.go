@@ -43,7 +43,7 @@ func (n *node) jobs() []runner.Job {
 	for _, r := range n.options.Reconcilers {
 		jobs = append(jobs, r.job())
 	}
-	return jobs
+	return append(jobs, n.networkJobs()...)
 }
 
 // outdateJobs has the jobs brought up to date soon. A pass may call it.

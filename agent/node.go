@@ -16,10 +16,12 @@ import (
 	"github.com/muster/muster/agent/internal/control"
 	"github.com/muster/muster/agent/internal/datadir"
 	"github.com/muster/muster/agent/internal/delivery"
+	"github.com/muster/muster/agent/internal/lifecycle"
 	"github.com/muster/muster/agent/internal/lock"
 	"github.com/muster/muster/agent/internal/metrics"
 	"github.com/muster/muster/agent/internal/mirror"
 	"github.com/muster/muster/agent/internal/peer"
+	"github.com/muster/muster/agent/internal/rollup"
 	"github.com/muster/muster/agent/internal/runner"
 	"github.com/muster/muster/agent/internal/state"
 	"github.com/muster/muster/agent/internal/timeline"
@@ -55,6 +57,7 @@ type node struct {
 	runner   *runner.Runner
 	estate   *estates
 	delivery *delivery.Service
+	networks *lifecycle.Service
 	timeline *timeline.Timeline
 	metrics  *metrics.Metrics
 	server   *server.Server
@@ -145,7 +148,7 @@ func (n *node) openPort() (err error) {
 }
 
 func (n *node) makeRunner() (err error) {
-	n.estate = newEstates(n)
+	n.estate, n.networks = newEstates(n), n.newNetworks()
 	n.delivery = delivery.New(delivery.Options{
 		Cluster: n.config.Cluster.Name, Node: n.config.Node, Estate: n.estate.Service,
 		Store: n.mirror, Ledger: &n.control, Fleet: fleet{n}.whole, Now: n.now, Logger: n.logger,
@@ -160,6 +163,7 @@ func (n *node) makeRunner() (err error) {
 		Locks:          &n.control,
 		Publish:        n.publish,
 		Observe:        n.metrics.ObservePass,
+		LastSerial:     func(name, source string) uint64 { return rollup.LastSerial(n.gossip.View().Members, name, source) },
 		Saved:          n.takeSaved(datadir.Results),
 		Save:           n.saver(datadir.Results),
 		Logger:         n.logger,

@@ -30,7 +30,7 @@ func switchesOf(contents state.Contents) map[string]runner.Switch {
 }
 
 func (t triage) Run(ctx context.Context, principal, name string) error {
-	return t.flip(ctx, name, t.ledgerEntry(principal, api.EventRunRequested, "reconciler="+name), func(e api.FleetEntry, s *runner.Switch) error {
+	return t.flip(ctx, name, func(e api.FleetEntry, s *runner.Switch) error {
 		switch {
 		case e.Push:
 			return api.NewProblem(api.CodeConflict, name+" reports from outside, so Muster cannot run it")
@@ -41,7 +41,7 @@ func (t triage) Run(ctx context.Context, principal, name string) error {
 		}
 		s.Nudge++
 		return nil
-	})
+	}, t.ledgerEntry(principal, api.EventRunRequested, "reconciler="+name))
 }
 
 func (t triage) Pause(ctx context.Context, principal, name string, request api.PauseRequest) (api.Pause, error) {
@@ -51,26 +51,25 @@ func (t triage) Pause(ctx context.Context, principal, name string, request api.P
 		pause.Until = pause.At.Add(time.Duration(request.ForSeconds) * time.Second)
 		until = pause.Until.Format(time.RFC3339)
 	}
-	record := t.ledgerEntry(principal, api.EventReconcilerPaused, fmt.Sprintf("reconciler=%s until=%s reason=%q", name, until, pause.Reason))
-	return pause, t.flip(ctx, name, record, func(_ api.FleetEntry, s *runner.Switch) error {
+	return pause, t.flip(ctx, name, func(_ api.FleetEntry, s *runner.Switch) error {
 		s.Pause = &pause
 		return nil
-	})
+	}, t.ledgerEntry(principal, api.EventReconcilerPaused, fmt.Sprintf("reconciler=%s until=%s reason=%q", name, until, pause.Reason)))
 }
 
 func (t triage) Resume(ctx context.Context, principal, name string) error {
-	return t.flip(ctx, name, t.ledgerEntry(principal, api.EventReconcilerResumed, "reconciler="+name), func(_ api.FleetEntry, s *runner.Switch) error {
+	return t.flip(ctx, name, func(_ api.FleetEntry, s *runner.Switch) error {
 		if s.Active(t.now()) == nil {
 			return api.NewProblem(api.CodeConflict, name+" is not paused")
 		}
 		s.Pause = nil
 		s.Nudge++
 		return nil
-	})
+	}, t.ledgerEntry(principal, api.EventReconcilerResumed, "reconciler="+name))
 }
 
-// flip changes a reconciler's switch, and records that in the same write.
-func (t triage) flip(ctx context.Context, name string, record api.LedgerEntry, change func(api.FleetEntry, *runner.Switch) error) error {
+// flip changes a reconciler's switch, and adds the records in the same write.
+func (t triage) flip(ctx context.Context, name string, change func(api.FleetEntry, *runner.Switch) error, records ...api.LedgerEntry) error {
 	entry, err := t.knownEntry(name)
 	if err != nil {
 		return err
@@ -91,7 +90,7 @@ func (t triage) flip(ctx context.Context, name string, record api.LedgerEntry, c
 		err = t.mirror.Commit(ctx, state.Txn{
 			IfItems: []state.Item{{Bucket: switchesBucket, Key: name, Value: contents.Values[name]}},
 			Writes:  []state.Item{{Bucket: switchesBucket, Key: name, Value: value}},
-			Ledger:  []api.LedgerEntry{record},
+			Ledger:  records,
 		})
 		if !errors.Is(err, state.ErrConflict) {
 			return err

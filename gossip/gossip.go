@@ -77,7 +77,10 @@ type Row struct {
 	// Name is the name of one of the node's definitions.
 	Name string `json:"name"`
 	// Source is set on a pushed row, and only there.
-	Source  string     `json:"source,omitempty"`
+	Source string `json:"source,omitempty"`
+	// Serial is one more than that of any report of the source that the node had
+	// heard of. It orders reports that are too close for their ages to.
+	Serial  uint64     `json:"serial,omitempty"`
 	Health  api.Health `json:"health"`
 	Drift   int        `json:"drift,omitempty"`
 	Blocked int        `json:"blocked,omitempty"`

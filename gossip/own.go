@@ -158,6 +158,10 @@ func renews(was, row Row, d *Definition, floor time.Duration, horizon time.Time)
 	}
 	life := d.Window(floor)
 	if row.Source != "" {
+		// A gap in the serials means that this supersedes another node's row.
+		if row.Serial > was.Serial+1 {
+			return true
+		}
 		life = min(life, d.Interval+d.Grace)
 	}
 	return horizon.Sub(was.StampedAt) > life

@@ -38,6 +38,7 @@ type wireRow struct {
 	drift, blocked   int
 	extra            byte
 	source           string
+	serial           uint64
 }
 
 // healthCodes gives each verdict its number on the wire. Append only.
@@ -113,6 +114,7 @@ func (row wireRow) encode(w *writer) {
 	}
 	if row.extra&extraSource != 0 {
 		w.name(row.source)
+		w.uint(row.serial)
 	}
 }
 
@@ -138,7 +140,7 @@ func decodeRow(r *reader) wireRow {
 		row.extra = r.byte()
 	}
 	if row.extra&extraSource != 0 {
-		row.source = r.name()
+		row.source, row.serial = r.name(), r.uint()
 	}
 	return row
 }
@@ -155,6 +157,7 @@ func toWire(row Row, definition int, now time.Time) wireRow {
 		drift:      row.Drift,
 		blocked:    row.Blocked,
 		source:     row.Source,
+		serial:     row.Serial,
 		extra: bit(row.ClaimsLead, extraClaimsLead) | bit(row.Errored, extraErrored) |
 			bit(row.AgeUnknown, extraAgeUnknown) | bit(row.Source != "", extraSource),
 	}
@@ -171,6 +174,7 @@ func (s *snapshot) localRows(manifest *Manifest, notes notes) []Row {
 		row := Row{
 			Name:       manifest.Definitions[w.definition].Name,
 			Source:     w.source,
+			Serial:     w.serial,
 			Health:     w.health,
 			Drift:      w.drift,
 			Blocked:    w.blocked,

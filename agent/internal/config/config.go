@@ -24,6 +24,7 @@ type Config struct {
 	// Estate is the declaration's path, or empty if this node has none.
 	Estate      string
 	Reconcilers []Reconciler
+	Networks    []Network
 	// SecretEnv lists the environment variables that the file's references name.
 	SecretEnv []string
 }

@@ -88,7 +88,7 @@ type reader struct {
 
 func (r *reader) config(root yamlfile.Value) Config {
 	m := root.Mapping("node", "dataDir", "profile", "freshnessFloor", "api", "cluster", "auth", "estate",
-		"reconcilers", "reconcilersDir")
+		"reconcilers", "reconcilersDir", "networks")
 	c := Config{
 		Node:           r.node(m.Get("node")),
 		Dir:            r.dir,
@@ -103,6 +103,7 @@ func (r *reader) config(root yamlfile.Value) Config {
 	taken := reconcilerPlaces{}
 	c.Reconcilers = r.reconcilers(m.Get("reconcilers"), c.Profile, taken)
 	c.Reconcilers = append(c.Reconcilers, r.dropIns(m.Get("reconcilersDir"), c.Profile, taken)...)
+	c.Networks = r.networks(m.Get("networks"))
 	c.SecretEnv = slices.Compact(slices.Sorted(slices.Values(r.secretEnv)))
 	return c
 }

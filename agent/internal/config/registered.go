@@ -4,17 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // CheckSettings holds a reconciler that came from no file to a file's rules.
 func (r Reconciler) CheckSettings() error {
-	reserved := slices.Contains(reservedNames, r.Name) ||
-		slices.ContainsFunc(reservedPrefixes, func(prefix string) bool { return strings.HasPrefix(r.Name, prefix) })
 	switch {
 	case !ValidName(r.Name):
 		return errors.New("that is not a valid name; " + nameRule)
-	case reserved:
+	case ReservedName(r.Name):
 		return errors.New("that name is reserved")
 	case !slices.Contains(kinds, r.Kind):
 		return fmt.Errorf("its kind must be one of %v", kinds)

@@ -64,16 +64,38 @@ func (g *group) dropSuperseded() {
 		id     string
 		pushed bool
 	}
-	newest := make(map[key]*row, len(g.rows))
+	rivals := make(map[key][]*row, len(g.rows))
 	for _, r := range g.rows {
 		k := key{r.id, r.pushed()}
-		// A guessed age must not outrank a known one; a tie goes to the worse.
-		if held := newest[k]; held == nil || cmp.Or(
-			first(!r.AgeUnknown, !held.AgeUnknown), held.StampedAt.Compare(r.StampedAt), worstFirst(r, held)) < 0 {
-			newest[k] = r
-		}
+		rivals[k] = append(rivals[k], r)
 	}
-	g.rows = filter(g.rows, func(r *row) bool { return newest[key{r.id, r.pushed()}] == r })
+	g.rows = g.rows[:0]
+	for _, rows := range rivals {
+		g.rows = append(g.rows, newest(rows))
+	}
+}
+
+// tooClose is more than the error in an age that has come over the wire.
+const tooClose = time.Second
+
+func newest(rows []*row) *row {
+	if len(rows) == 1 {
+		return rows[0]
+	}
+	// A start is no report, and a guessed age must not outrank a known one.
+	standing := func(a, b *row) int {
+		return cmp.Or(first(!a.RanAt.IsZero(), !b.RanAt.IsZero()), first(!a.AgeUnknown, !b.AgeUnknown))
+	}
+	last := slices.MinFunc(rows, func(a, b *row) int { return cmp.Or(standing(a, b), b.StampedAt.Compare(a.StampedAt)) })
+	near := filter(rows, func(r *row) bool { return standing(r, last) == 0 && last.StampedAt.Sub(r.StampedAt) < tooClose })
+	winner := slices.MinFunc(near, func(a, b *row) int {
+		return cmp.Or(cmp.Compare(b.Serial, a.Serial), b.StampedAt.Compare(a.StampedAt), worstFirst(a, b))
+	})
+	// Work may tell one node of its start, and another of its end.
+	if started := latest(rows, func(r *row) time.Time { return r.RunningSince }); started.Sub(winner.StampedAt) >= tooClose {
+		winner.runningSince = started
+	}
+	return winner
 }
 
 // commonDefinition returns the definition that most live nodes have, and the

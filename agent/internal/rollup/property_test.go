@@ -52,6 +52,7 @@ func drawMember(t *rapid.T, name string, d gossip.Definition) gossip.Member {
 	r.RanAt = r.StampedAt
 	switch {
 	case d.Push:
+		r.Serial = rapid.Uint64Range(1, 2).Draw(t, "serial")
 		r.Source, r.ClaimsLead = rapid.SampledFrom([]string{name, "a", "b"}).Draw(t, "source"), rapid.Bool().Draw(t, "leads")
 	case d.LeaderGated:
 		r.Fence, r.RanAt = rapid.Uint64Range(0, 3).Draw(t, "fence"), r.StampedAt.Add(-ages.Draw(t, "ran"))

@@ -14,14 +14,15 @@ type row struct {
 	definer
 	id string
 	// health and since are the row's own, unless it is overdue.
-	health api.Health
-	since  time.Time
+	health       api.Health
+	since        time.Time
+	runningSince time.Time
 
 	stale, overdue, leads, counted bool
 }
 
 func newRow(d definer, r *gossip.Row, now time.Time) *row {
-	made := &row{Row: r, definer: d, id: cmp.Or(r.Source, d.member.Name), health: r.Health, since: r.Since}
+	made := &row{Row: r, definer: d, id: cmp.Or(r.Source, d.member.Name), health: r.Health, since: r.Since, runningSince: r.RunningSince}
 	made.stale = isStale(r, d.definition, d.member.Manifest, now)
 	if dueBy := r.StampedAt.Add(d.definition.Interval + d.definition.Grace); made.pushed() && now.After(dueBy) {
 		made.overdue = true
@@ -71,7 +72,7 @@ func (r *row) render(now time.Time) api.NodeRow {
 		LastRanAt: Wall(r.RanAt, now), ReportedAt: Wall(r.StampedAt, now), Since: Wall(r.since, now),
 		Stale: r.stale, Counted: r.counted, Message: r.Message, Fence: r.Fence, Overdue: r.overdue,
 		DurationSeconds: r.Took.Round(time.Millisecond).Seconds(), FailureStreak: r.Streak,
-		LastGoodAt: Wall(r.GoodAt, now), RunningSince: Wall(r.RunningSince, now),
+		LastGoodAt: Wall(r.GoodAt, now), RunningSince: Wall(r.runningSince, now),
 	}
 	if r.id != r.member.Name {
 		out.Via = r.member.Name
@@ -103,4 +104,16 @@ func StaleRows(m *gossip.Member, now time.Time) (n int) {
 		}
 	}
 	return n
+}
+
+// LastSerial returns the highest serial of a source's reports on any member.
+func LastSerial(members []gossip.Member, name, source string) (serial uint64) {
+	for i := range members {
+		for j := range members[i].Rows {
+			if r := &members[i].Rows[j]; r.Source == source && r.Name == name {
+				serial = max(serial, r.Serial)
+			}
+		}
+	}
+	return serial
 }

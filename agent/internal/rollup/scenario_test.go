@@ -102,6 +102,8 @@ func parseMember(t *testing.T, name string, health api.Health, words []string) g
 			"drift":      func() { r.Drift = number },
 			"blocked":    func() { r.Blocked = number },
 			"source":     func() { r.Source = value },
+			"serial":     func() { r.Serial = uint64(number) },
+			"running":    func() { r.RunningSince = now.Add(-span) },
 			"leads":      func() { r.ClaimsLead = true },
 			"errored":    func() { r.Errored = true },
 			"ageUnknown": func() { r.AgeUnknown = true },
@@ -111,7 +113,7 @@ func parseMember(t *testing.T, name string, health api.Health, words []string) g
 		}
 		set()
 	}
-	if r.Source != "" {
+	if r.Source != "" && health != api.HealthNeverRan {
 		r.RanAt = r.StampedAt
 	}
 	m.Manifest = manifestOf(d)
@@ -147,6 +149,7 @@ func describe(e api.FleetEntry) map[string]string {
 		"neverReported": strings.Join(e.NeverReported, ","),
 		"rowHealth":     strings.Join(healths, ","),
 		"order":         ids(e, func(api.NodeRow) bool { return true }),
+		"running":       ids(e, func(r api.NodeRow) bool { return !r.RunningSince.IsZero() }),
 		"counted":       ids(e, func(r api.NodeRow) bool { return r.Counted }),
 		"staleRows":     ids(e, func(r api.NodeRow) bool { return r.Stale }),
 	}

@@ -37,6 +37,7 @@ func (r *Runner) Report(name string, report api.Report) error {
 		}
 		row = finish(withResult(row, result, now), took, now)
 		row.AgeUnknown, row.RunningSince, row.ClaimsLead = false, time.Time{}, report.IsLeader && job.LeaderGated
+		row.Serial = max(row.Serial, r.LastSerial(name, row.Source)) + 1
 		r.board.recordLocked(row, result)
 	})
 }

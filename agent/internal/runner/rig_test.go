@@ -67,7 +67,8 @@ func (r *rig) start(jobs ...Job) {
 	r.Runner, err = New(Options{
 		Holder: lock.Holder{Node: "n1", Run: time.Now().String()}, Jobs: jobs, FreshnessFloor: floor, LockTTL: ttl,
 		Locks: grantor{r}, Publish: r.publish, Observe: func(string, api.Health, time.Duration) {},
-		Saved: r.saved, Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return time.Now().Add(skew) },
+		LastSerial: func(string, string) uint64 { return 0 },
+		Saved:      r.saved, Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return time.Now().Add(skew) },
 		Save: func(data json.RawMessage) error {
 			r.with(func() { r.saved = data })
 			return nil

@@ -60,6 +60,8 @@ type Options struct {
 	// Observe each finished pass. Neither may block, or keep a slice.
 	Publish func([]gossip.Definition, []gossip.Row)
 	Observe func(name string, health api.Health, took time.Duration)
+	// LastSerial returns the highest serial of a source's reports in the fleet.
+	LastSerial func(name, source string) uint64
 	// Saved is what Save was last given, or nil.
 	Saved  json.RawMessage
 	Save   func(json.RawMessage) error
