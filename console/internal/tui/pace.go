@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/api/client"
@@ -62,13 +63,14 @@ func entryGist(e api.FleetEntry) string {
 		if !row.RunningSince.IsZero() {
 			rows["running"]++
 		}
-		if row.Counted && row.Health != api.HealthConverged {
+		if !e.LeaderGated && row.Counted && row.Health != api.HealthConverged {
 			rows[row.NodeID+" "+string(row.Health)]++
 		}
 	}
-	if e.Health == api.HealthConverged {
-		e.Message = ""
+	words := ""
+	if e.Health != api.HealthConverged {
+		words = strings.Join(strings.FieldsFunc(e.Message, unicode.IsDigit), "")
 	}
-	return fmt.Sprintln(e.Name, e.Health, e.Stale, e.Overdue, e.Reason, e.Message, leader, e.FreshNodes, e.TotalNodes,
+	return fmt.Sprintln(e.Name, e.Health, e.Stale, e.Overdue, e.Reason, words, leader, e.FreshNodes, e.TotalNodes,
 		e.Drift, e.Blocked, e.Pause, e.DefinitionDiffers, rows)
 }

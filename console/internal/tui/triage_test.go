@@ -110,7 +110,13 @@ func TestAQuietFleetCostsUnder200BytesASecond(t *testing.T) {
 	for i := range 60 {
 		view.Items = append(view.Items, agenttest.Crowd(fmt.Sprintf("job-%02d", i), api.WatchRows))
 	}
+	stuck := &view.Items[0]
+	stuck.Health, stuck.LeaderGated, stuck.TakeTurns = api.HealthFailed, true, true
 	restamp := func(second int) {
+		stuck.FailureStreak, stuck.LeaderNodeID = second, stuck.Nodes[second%4].NodeID
+		for i := range stuck.Nodes {
+			stuck.Nodes[i].Health, stuck.Nodes[i].Counted = api.HealthFailed, i == second%4
+		}
 		view.At = agenttest.Clock.Add(time.Duration(second) * time.Second)
 		recently := func(i int) time.Time { return view.At.Add(-time.Duration((second+i)%7) * time.Second) }
 		view.Estate.CheckedAt = recently(0)
@@ -148,5 +154,7 @@ func TestAgesWaitButNewsDoesNot(t *testing.T) {
 	r.now = r.now.Add(idleEvery - 4*time.Second)
 	r.show(view).has("n2 standby 13s ago")
 	view.Items[2].Health = api.HealthFailed
-	r.show(view).has("disk failed").wait(liveFor + time.Second).has("NOT LIVE")
+	r.show(view).has("disk failed")
+	view.Items[2].Message = "read-only mount"
+	r.show(view).has("read-only mount").wait(liveFor + time.Second).has("NOT LIVE")
 }
