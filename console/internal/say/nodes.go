@@ -136,11 +136,11 @@ func (s Scene) NodeHeading(n api.Node, width int) []text.Line {
 // NodeDetail says everything about a node, what is wrong with it first.
 func (s Scene) NodeDetail(n api.Node, width int) []text.Line {
 	all := []fact{
-		fact{"Next", text.Plain.Say(nextFor(n))},
-		fact{"Address", text.Plain.Say(n.Address)},
-		fact{"Version", text.Plain.Say(n.Version)},
-		fact{"Rows", text.Join(", ", text.Plain.Sayf("%d fresh", n.Rows-n.StaleRows), count(text.Warn, n.StaleRows, "stale"))},
-		fact{"Leads", text.Plain.Say(strings.Join(s.ledBy(n.NodeID), ", "))},
+		{"Next", text.Plain.Say(nextFor(n))},
+		{"Address", text.Plain.Say(n.Address)},
+		{"Version", text.Plain.Say(n.Version)},
+		{"Rows", text.Join(", ", text.Plain.Sayf("%d fresh", n.Rows-n.StaleRows), count(text.Warn, n.StaleRows, "stale"))},
+		{"Leads", text.Plain.Say(strings.Join(s.ledBy(n.NodeID), ", "))},
 	}
 	if n.ClockSkewSeconds != nil {
 		all = append(all, fact{"Clock", text.Cat(skew(n), text.Plain.Say(" from "+s.Cluster.NodeID+"'s"))})
