@@ -25,6 +25,9 @@ type Options struct {
 	Version string
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
+	// Now is the node's clock, for tests of skew. It must keep time.Now's pace
+	// and its monotonic reading, as time.Now().Add(offset) does.
+	Now func() time.Time
 }
 
 // Agent is a running node.
@@ -45,6 +48,9 @@ func Start(options Options) (*Agent, error) {
 	a := &Agent{failed: make(chan error, 1)}
 	a.close = sync.OnceValue(a.unwind)
 	n := &node{Agent: a, options: options, config: c, logger: cmp.Or(options.Logger, slog.Default()), now: time.Now}
+	if options.Now != nil {
+		n.now = options.Now
+	}
 	n.live.Store(&c)
 	a.reload = n.reload
 	if err := n.start(); err != nil {
