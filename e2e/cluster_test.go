@@ -38,6 +38,9 @@ type node struct {
 	extra                  string
 	floor, lockTTL         string
 	env                    []string
+	// socketKey is the value of api.socket, and wrapper what the agent runs under.
+	socketKey string
+	wrapper   []string
 
 	// client calls over the socket, and so is an admin.
 	client *client.Client
@@ -76,7 +79,7 @@ func startCluster(t *testing.T, size int, extra string) *cluster {
 func (c *cluster) newNode(name, extra string) *node {
 	dir, err := os.MkdirTemp(c.dir, name+"-")
 	must(c.t, err)
-	n := &node{t: c.t, name: name, dir: dir, extra: extra, floor: "6s", lockTTL: "4s"}
+	n := &node{t: c.t, name: name, dir: dir, extra: extra, floor: "6s", lockTTL: "4s", socketKey: "agent.sock"}
 	n.move()
 	n.client, err = client.New(client.Options{Addr: n.socket()})
 	must(c.t, err)
@@ -155,9 +158,9 @@ func (n *node) configure() string {
 	writeFile(n.t, n.path("agent.yaml"), fmt.Sprintf(`node: %s
 dataDir: data
 freshnessFloor: %s
-api: {listen: "%s", socket: agent.sock, %s}
+api: {listen: "%s", socket: %s, %s}
 cluster: {bind: "%s", join: [%s], voters: [%s], keyFile: ../cluster.key, lockTTL: %s, %s}
-%s`, n.name, n.floor, n.api, strings.Join(n.apiExtra, ", "),
+%s`, n.name, n.floor, n.api, n.socketKey, strings.Join(n.apiExtra, ", "),
 		n.gossip, strings.Join(n.join, ", "), strings.Join(n.voters, ", "), n.lockTTL, strings.Join(n.clusterExtra, ", "), n.extra))
 	return n.path("agent.yaml")
 }
@@ -168,7 +171,8 @@ func (n *node) start() {
 	log, err := os.OpenFile(n.path("agent.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(n.t, err)
 	defer log.Close()
-	cmd, ended := exec.Command(agentBin, "run", "--config", n.configure()), make(chan struct{})
+	argv := slices.Concat(n.wrapper, []string{agentBin, "run", "--config", n.configure()})
+	cmd, ended := exec.Command(argv[0], argv[1:]...), make(chan struct{})
 	cmd.Env, cmd.Stdout, cmd.Stderr = environment(n.env...), log, log
 	must(n.t, cmd.Start())
 	n.cmd, n.ended = cmd, ended

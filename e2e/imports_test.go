@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/muster/muster/"
+
+func TestImportsPointOneWay(t *testing.T) {
+	t.Parallel()
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}};{{join .Imports " "}};{{join .Deps " "}}`, "../...").Output()
+	must(t, err)
+	imports, links := map[string][]string{}, map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "./")) {
+		parts := strings.Split(line, ";")
+		imports[parts[0]], links[parts[0]] = strings.Fields(parts[1]), strings.Fields(parts[2])
+	}
+	under := func(prefixes ...string) func(string) bool {
+		return func(path string) bool {
+			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+		}
+	}
+
+	for pkg, barred := range map[string][]string{
+		"./api":             {"./"},
+		"./api/client":      {"./agent", "./console", "./gossip", "./api/server"},
+		"./api/server":      {"./agent", "./console", "./gossip"},
+		"./gossip":          {"./agent", "./console", "./api/"},
+		"./agent/reconcile": {"./agent", "./console", "./gossip", "./api/"},
+		"./agent":           {"./console", "k8s.io/"},
+		"./cmd/console":     {"./agent", "./gossip", "./api/server", "github.com/hashicorp/", "k8s.io/"},
+		"./cmd/agent":       {"./console", "github.com/charmbracelet/bubble"},
+	} {
+		if len(links[pkg]) == 0 {
+			t.Errorf("there is no package %s", pkg)
+		}
+		if i := slices.IndexFunc(links[pkg], under(barred...)); i >= 0 {
+			t.Errorf("%s links %s", pkg, links[pkg][i])
+		}
+	}
+	for library, owner := range map[string]string{
+		"github.com/hashicorp/memberlist": "./gossip",
+		"github.com/hashicorp/raft":       "./agent/internal/control",
+		"k8s.io/":                         "./agent/internal/lifecycle/kube",
+	} {
+		for pkg, paths := range imports {
+			if slices.ContainsFunc(paths, under(library)) && !strings.HasPrefix(pkg, owner) {
+				t.Errorf("%s imports %s, which is for %s alone", pkg, library, owner)
+			}
+		}
+	}
+}
