@@ -232,7 +232,7 @@ func (n *node) serveAPI() {
 		Minted:  tokens.New(n.mirror, func() state.Contents { return n.mirror.Current().Buckets[tokens.Bucket] }, n.now),
 		Grants:  func(principal string) []api.Grant { return (*n.grants.Load())[principal] },
 		Enforce: access.Enforce, Tokens: access.Tokens, SocketRoles: access.SocketRoles, Policy: access.Policy,
-		Logger: n.logger, Now: n.now,
+		Networks: n.networks, Logger: n.logger, Now: n.now,
 	})
 	tcp := n.listeners.api
 	if n.config.API.Certificate != nil {

@@ -17,6 +17,7 @@ security:
   - bearerAuth: []
 tags:
   - {name: fleet, description: Reconcilers and nodes. Reading and reporting work without quorum.}
+  - {name: networks, description: Networks of validators and their upgrades. These routes need quorum.}
   - {name: estate, description: The declared estate and its ledger. These routes need quorum.}
   - {name: access, description: "Grants, minted tokens and policies."}
   - {name: agent, description: Probes and this document. These routes need no token.}
@@ -403,6 +404,100 @@ paths:
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "500": {$ref: "#/components/responses/Internal"}
+
+  /v1/networks:
+    get:
+      operationId: getNetworks
+      tags: [networks]
+      summary: Every network of validators, as last evaluated
+      x-roles: *anyRole
+      x-scope: fleet:read
+      x-action: observability:ReadSubstrate
+      responses:
+        "200":
+          description: The networks that have been evaluated, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items]
+                properties:
+                  items: {type: array, description: The networks., items: {$ref: "#/components/schemas/Network"}}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /v1/networks/{name}:
+    get:
+      operationId: getNetwork
+      tags: [networks]
+      summary: One network
+      x-roles: *anyRole
+      x-scope: fleet:read
+      x-action: observability:ReadSubstrate
+      parameters:
+        - $ref: "#/components/parameters/Network"
+      responses:
+        "200":
+          description: The network.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Network"}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoNetwork"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /v1/networks/{name}/retry:
+    post:
+      operationId: retryUpgrade
+      tags: [networks]
+      summary: Take up an aborted upgrade again
+      description: The canary meets its gates again, after a restart if it is unhealthy.
+      x-roles: [operator, admin]
+      x-scope: fleet:operate
+      x-action: network:RetryUpgrade
+      parameters:
+        - $ref: "#/components/parameters/Network"
+      responses:
+        "204": {description: "The upgrade goes on, and the ledger has the retry."}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoNetwork"}
+        "409":
+          description: "`CONFLICT`: the network has no aborted upgrade."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
+
+  /v1/networks/{name}/abort:
+    post:
+      operationId: abortUpgrade
+      tags: [networks]
+      summary: Stop an upgrade
+      description: A restart that has begun runs to its end. The network is Degraded until a retry or a change of version.
+      x-roles: [operator, admin]
+      x-scope: fleet:operate
+      x-action: network:AbortUpgrade
+      parameters:
+        - $ref: "#/components/parameters/Network"
+      responses:
+        "204": {description: "The upgrade is aborted, and the ledger has that."}
+        "400": {$ref: "#/components/responses/InvalidInput"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoNetwork"}
+        "409":
+          description: "`CONFLICT`: the network has no upgrade under way."
+          content: *problem
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoQuorum"}
 
   /metrics:
     get:
@@ -1084,6 +1179,7 @@ components:
 
   parameters:
     Name: {name: name, in: path, required: true, description: The reconciler's name., schema: {type: string}}
+    Network: {name: name, in: path, required: true, description: The network's name., schema: {type: string}}
 
   responses:
     OK:
@@ -1116,6 +1212,9 @@ components:
       content: *problem
     FleetUnavailable:
       description: "`FLEET_UNAVAILABLE`: gossip is off, or the node expects peers and has never heard one."
+      content: *problem
+    NoNetwork:
+      description: "`NOT_FOUND`: no network of that name has been evaluated."
       content: *problem
     NoQuorum:
       description: "`NO_QUORUM`: a majority of the voters cannot be reached."
@@ -1663,6 +1762,92 @@ components:
         checkedAt: {type: string, format: date-time, description: When a check last succeeded.}
         restricted: {type: boolean, description: "The caller may not read the estate, so gets no `detail`, `drift` or `report`."}
         detail: {type: string, description: Why the check failed.}
+
+    Network:
+      type: object
+      description: A network of validators as it was last evaluated.
+      additionalProperties: false
+      required: [name, reconciler, health, driver, phase, phaseSince, version, strategyType, reasons, validators, evaluatedAt, evaluatedBy, stale]
+      properties:
+        name: {type: string, description: The network's name.}
+        reconciler: {type: string, description: Its name in the fleet view.}
+        health: {$ref: "#/components/schemas/Health"}
+        driver: {type: string, enum: [hosts, kube], description: What starts its validators.}
+        phase: {type: string, enum: [Pending, Creating, Bootstrapping, Running, Degraded], description: Where it is in its life.}
+        phaseSince: {type: string, format: date-time, description: When that phase began.}
+        version: {type: string, description: The wanted version.}
+        strategyType: {type: string, description: "`OnDelete` or `RollingCanary`. With the reason `InvalidSpec` it may be anything."}
+        reasons: {type: array, description: "The most pressing first. Empty when all is well.", items: {$ref: "#/components/schemas/NetworkReason"}}
+        validators: {type: array, description: In the order of their indexes., items: {$ref: "#/components/schemas/Validator"}}
+        upgrade: {$ref: "#/components/schemas/Upgrade"}
+        evaluatedAt: {type: string, format: date-time, description: "When this status was written, on the clock of `evaluatedBy`."}
+        evaluatedBy: {type: string, description: The node that evaluated it.}
+        stale: {type: boolean, description: "An evaluation is overdue, so none of this may be true now."}
+    NetworkReason:
+      type: object
+      description: One cause of a network's phase.
+      additionalProperties: false
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          description: The kind of cause, for programs to act on.
+          enum:
+            - InvalidSpec
+            - DriverFailed
+            - DefinitionsDiffer
+            - UpgradeAborted
+            - Outage
+            - ActionFailed
+            - Missing
+            - NotLive
+            - NotReady
+            - HeightUnknown
+            - HeightSkew
+            - NoInbound
+            - VersionUnknown
+            - Waiting
+            - UpgradeHeld
+            - Upgrading
+            - Recovering
+            - RecoveryHeld
+            - Creating
+            - Starting
+            - AwaitingRestart
+            - InboundPending
+        message: {type: string, description: The cause in words.}
+        validators: {type: array, items: {type: string}, description: The validators that it concerns.}
+    Validator:
+      type: object
+      additionalProperties: false
+      required: [name, version, live, ready, height, starting, awaitingRestart, restarts]
+      properties:
+        name: {type: string, description: The validator's name.}
+        version: {type: string, description: "The last version seen, or empty if none has been."}
+        live: {type: boolean, description: It passed its liveness check.}
+        ready: {type: boolean, description: It passed its readiness check.}
+        height: {type: integer, minimum: 0, nullable: true, description: "Its P-chain height, or null if it gave none."}
+        inbound: {type: integer, minimum: 0, description: "Its inbound connections, if it gave the count."}
+        problem: {type: string, description: The first check that it fails.}
+        starting: {type: boolean, description: "It is in its grace period, so `problem` is not held against it."}
+        awaitingRestart: {type: boolean, description: It needs a manual restart for the wanted version.}
+        restarts: {type: integer, minimum: 0, description: Recent attempts to recover it.}
+    Upgrade:
+      type: object
+      description: The progress of the latest RollingCanary upgrade.
+      additionalProperties: false
+      required: [state, version, startedAt, done, total, retries, maxRetries]
+      properties:
+        state: {type: string, enum: [rolling, aborted, completed], description: Whether it goes on.}
+        version: {type: string, description: The version that it brings.}
+        startedAt: {type: string, format: date-time, description: When it began.}
+        done: {type: integer, minimum: 0, description: Validators that are at `version` and past their gates.}
+        total: {type: integer, minimum: 0, description: All validators.}
+        validator: {type: string, description: "The one that is at `gate`, or was when the upgrade was aborted."}
+        gate: {type: string, enum: [budget, replace, ready, stabilize, health], description: What the upgrade waits for.}
+        retries: {type: integer, minimum: 0, description: How often that gate has been tried again.}
+        maxRetries: {type: integer, minimum: 0, description: The retries after which the upgrade is aborted.}
+        message: {type: string, description: "Why the gate is shut, or why the upgrade was aborted."}
 
     Problem:
       type: object

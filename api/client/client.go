@@ -73,9 +73,14 @@ func (c *Client) Close() {
 	}
 }
 
+// changes reports whether a request may change something.
+func changes(method, path string) bool {
+	return method != http.MethodGet && path != api.PathPolicyValidate
+}
+
 // send returns the body of a response with the wanted status, for the caller to close.
 func (c *Client) send(ctx context.Context, method, path string, body []byte, want int) (answer io.ReadCloser, err error) {
-	writes := method != http.MethodGet
+	writes := changes(method, path)
 	if writes && c.readOnly {
 		return nil, errReadOnly
 	}

@@ -78,7 +78,9 @@ func (e *endpoint) send(ctx context.Context, method, path string, body []byte, w
 	if err != nil {
 		return nil, err
 	}
-	if body != nil {
+	if path == api.PathPolicyValidate {
+		req.Header.Set("Content-Type", "text/plain; charset=utf-8")
+	} else if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	if e.token != "" {
@@ -89,7 +91,7 @@ func (e *endpoint) send(ctx context.Context, method, path string, body []byte, w
 		if wrapper, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapper.Err
 		}
-		return nil, &noAnswerError{addr: e.addr, cause: err, sent: connected.Load(), writes: method != http.MethodGet}
+		return nil, &noAnswerError{addr: e.addr, cause: err, sent: connected.Load(), writes: changes(method, path)}
 	}
 	if resp.StatusCode != want {
 		defer resp.Body.Close()

@@ -112,3 +112,9 @@ func (c *Client) MintToken(ctx context.Context, request api.TokenRequest) (api.M
 func (c *Client) RevokeToken(ctx context.Context, id string) error {
 	return c.do(ctx, http.MethodDelete, api.PathTokens+"/"+url.PathEscape(id), nil)
 }
+
+// ValidatePolicy has the agent check a Cedar policy, and changes nothing. The
+// *api.Problem that refuses one lists its findings in Issues.
+func (c *Client) ValidatePolicy(ctx context.Context, policy []byte) error {
+	return c.do(ctx, http.MethodPost, api.PathPolicyValidate, policy)
+}

@@ -25,6 +25,9 @@ const (
 	resumeReconciler action = "observability:ResumeReconciler"
 	forgetNode       action = "observability:ForgetNode"
 
+	retryUpgrade action = "network:RetryUpgrade"
+	abortUpgrade action = "network:AbortUpgrade"
+
 	readEstate        action = "estate:ReadEstate"
 	reconcileEstate   action = "estate:ReconcileEstate"
 	listMarketplaces  action = "estate:ListMarketplaces"
@@ -60,6 +63,7 @@ const (
 	onFleet       cedar.EntityType = "Fleet"
 	onReconciler  cedar.EntityType = "Reconciler"
 	onNode        cedar.EntityType = "Node"
+	onNetwork     cedar.EntityType = "Network"
 	onMarketplace cedar.EntityType = "Marketplace"
 	onWebhook     cedar.EntityType = "Webhook"
 	onSink        cedar.EntityType = "AuditSink"
@@ -82,6 +86,9 @@ var actions = map[action]struct {
 	pauseReconciler:  {api.ScopeFleetOperate, onReconciler},
 	resumeReconciler: {api.ScopeFleetOperate, onReconciler},
 	forgetNode:       {api.ScopeFleetOperate, onNode},
+
+	retryUpgrade: {api.ScopeFleetOperate, onNetwork},
+	abortUpgrade: {api.ScopeFleetOperate, onNetwork},
 
 	readEstate:        {api.ScopeEstateRead, onFleet},
 	reconcileEstate:   {api.ScopeEstateReconcile, onFleet},

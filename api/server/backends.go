@@ -46,3 +46,14 @@ type Objects interface {
 	// LastLedgerID returns the id of the ledger's newest entry, or 0.
 	LastLedgerID(ctx context.Context) (uint64, error)
 }
+
+// Networks is the networks of validators. Its errors are api.CodeNoQuorum and,
+// from an action, api.CodeNotFound and api.CodeConflict.
+type Networks interface {
+	// List returns every network that has been evaluated, by name.
+	List(ctx context.Context) ([]api.Network, error)
+	// Retry takes up an aborted upgrade again.
+	Retry(ctx context.Context, principal, name string) error
+	// Abort stops an upgrade that is under way.
+	Abort(ctx context.Context, principal, name string) error
+}

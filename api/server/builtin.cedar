@@ -15,7 +15,9 @@ permit (
     Action::"observability:RunReconciler",
     Action::"observability:PauseReconciler",
     Action::"observability:ResumeReconciler",
-    Action::"observability:ForgetNode"
+    Action::"observability:ForgetNode",
+    Action::"network:RetryUpgrade",
+    Action::"network:AbortUpgrade"
   ],
   resource
 );

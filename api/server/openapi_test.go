@@ -49,7 +49,7 @@ func TestDocumentDescribesEveryFieldAndNoOther(t *testing.T) {
 		api.Update{}, api.EstateStatus{}, api.Problem{}, api.FieldError{}, api.PolicyIssue{},
 		api.NodeDetail{}, api.NodePasses{}, api.Pass{}, api.Start{}, api.PauseRequest{}, api.Pause{}, api.Event{},
 		api.Marketplace{}, api.Grant{}, api.Webhook{}, api.AuditSink{}, api.Cursor{}, api.Delivery{},
-		api.Token{}, api.TokenRequest{}, api.MintedToken{},
+		api.Token{}, api.TokenRequest{}, api.MintedToken{}, api.Network{}, api.NetworkReason{}, api.Validator{}, api.Upgrade{},
 	} {
 		types[reflect.TypeOf(value).Name()] = value
 	}

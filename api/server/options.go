@@ -81,11 +81,12 @@ type Access struct {
 type Options struct {
 	Fleet  Fleet
 	Estate Estate
-	// Without one of these four, its routes are not served.
-	Triage  Triage
-	Objects Objects
-	Minted  Minted
-	Metrics http.Handler
+	// Without one of these five, its routes are not served.
+	Triage   Triage
+	Objects  Objects
+	Minted   Minted
+	Networks Networks
+	Metrics  http.Handler
 	// Grants returns a principal's grants. It is called for each request, and
 	// must not wait on the control plane. By default there are none.
 	Grants func(principal string) []api.Grant

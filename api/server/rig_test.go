@@ -74,8 +74,9 @@ func newRig(t *testing.T, enforce bool, tokens ...Token) *rig {
 	r.server = New(Options{
 		Fleet: fleetOf{r.backend}, Estate: estateOf{r.backend}, Enforce: enforce, Tokens: tokens,
 		Triage: triageOf{r.backend}, Objects: objectsOf{r.backend}, Minted: mintedOf{r.backend}, Grants: r.grantsOf,
-		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, "text/plain", []byte("up 1\n")) }),
-		Logger:  slog.New(slog.NewTextHandler(r, nil)),
+		Networks: networksOf{r.backend},
+		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, "text/plain", []byte("up 1\n")) }),
+		Logger:   slog.New(slog.NewTextHandler(r, nil)),
 	})
 	return r
 }

@@ -54,6 +54,7 @@ func (s *Server) routes() []route {
 		},
 		servedIf(s.metrics != nil, []route{{get, api.PathMetrics, readFleet, nil, s.getMetrics}}),
 		servedIf(s.triage != nil, s.triageRoutes()),
+		servedIf(s.networks != nil, s.networkRoutes()),
 		servedIf(s.objects != nil, s.objectRoutes()),
 		servedIf(s.minted != nil, s.tokenRoutes()),
 	)

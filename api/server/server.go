@@ -24,15 +24,16 @@ const (
 
 // Server serves the API on any number of listeners.
 type Server struct {
-	fleet   Fleet
-	estate  Estate
-	triage  Triage
-	objects Objects
-	minted  Minted
-	metrics http.Handler
-	grants  func(principal string) []api.Grant
-	log     *slog.Logger
-	now     func() time.Time
+	fleet    Fleet
+	estate   Estate
+	triage   Triage
+	objects  Objects
+	minted   Minted
+	networks Networks
+	metrics  http.Handler
+	grants   func(principal string) []api.Grant
+	log      *slog.Logger
+	now      func() time.Time
 
 	gate    atomic.Pointer[gate]
 	waiters chan struct{}
@@ -55,7 +56,7 @@ func New(options Options) *Server {
 	s := &Server{
 		fleet: options.Fleet, estate: options.Estate, triage: options.Triage, objects: options.Objects,
 		minted: options.Minted, metrics: options.Metrics, grants: options.Grants, log: options.Logger, now: options.Now,
-		waiters: make(chan struct{}, maxWaiters), hub: newHub(options), conns: newConnections(),
+		networks: options.Networks, waiters: make(chan struct{}, maxWaiters), hub: newHub(options), conns: newConnections(),
 	}
 	s.SetAccess(Access{options.Enforce, options.Tokens, options.SocketRoles, options.Policy})
 	s.http = &http.Server{
