@@ -76,6 +76,9 @@ func (n *Node) listen() (err error) {
 	d := delegate{n}
 	c.Delegate, c.Events, c.Ping = d, d, d
 	c.Logger = log.New(d, "", 0)
+	if n.config.adjust != nil {
+		n.config.adjust(c)
+	}
 	n.list, err = memberlist.Create(c)
 	return err
 }

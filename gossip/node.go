@@ -40,6 +40,9 @@ type Config struct {
 	Save   func(json.RawMessage) error
 	Logger *slog.Logger
 	Now    func() time.Time
+
+	// adjust lets a test change memberlist's settings.
+	adjust func(*memberlist.Config)
 }
 
 // Node is a running member of the fleet. It is safe for concurrent use.
@@ -83,10 +86,8 @@ func Start(config Config) (*Node, error) {
 	n := &Node{config: config, engine: e, wake: make(chan struct{}, 1), changed: make(chan struct{})}
 	// Until a seed proves to be this node itself, it may be another.
 	n.seeds.others = len(config.Join) > 0
-	// The boot counter is on disk before any peer can hear it.
-	if err := n.save(); err != nil {
-		return nil, err
-	}
+	// If the boot counter is used twice, peers say so and it is raised again.
+	n.saveOrRetry()
 	ctx, stop := context.WithCancel(context.Background())
 	n.stop = stop
 	if !config.Bind.IsValid() {
@@ -228,13 +229,16 @@ func (n *Node) saveLoop(ctx context.Context) {
 		n.mu.Lock()
 		due := !n.engine.saveBy.IsZero() && !n.config.Now().Before(n.engine.saveBy)
 		n.mu.Unlock()
-		if !due {
-			continue
+		if due {
+			n.saveOrRetry()
 		}
-		if err := n.save(); err != nil {
-			n.config.Logger.Error("cannot save the roster", "error", err)
-			n.with(func(e *engine, now time.Time) { e.saveWithin(e.period, now) })
-		}
+	}
+}
+
+func (n *Node) saveOrRetry() {
+	if err := n.save(); err != nil {
+		n.config.Logger.Error("cannot save the roster", "error", err)
+		n.with(func(e *engine, now time.Time) { e.saveWithin(e.period, now) })
 	}
 }
 

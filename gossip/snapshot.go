@@ -94,10 +94,12 @@ func (row wireRow) encode(w *writer) {
 	w.byte(byte(max(slices.Index(healthCodes, row.health), 0)) |
 		bit(row.ran, hasRan) | bit(row.fence != 0, hasFence) | bit(counts, hasCounts) |
 		bit(row.extra != 0, hasExtra) | bit(row.took > 0, hasTook))
-	w.count(row.definition)
+	// A row is usually stamped by its last pass, and then one age does for both.
+	ranEarlier := row.ran && row.ranAge > row.stampAge
+	w.count(row.definition<<1 | int(bit(ranEarlier, 1)))
 	w.age(row.stampAge)
-	if row.ran {
-		w.age(row.ranAge - row.stampAge) // usually nothing, and so one byte
+	if ranEarlier {
+		w.age(row.ranAge - row.stampAge)
 	}
 	if row.took > 0 {
 		w.age(row.took)
@@ -119,13 +121,13 @@ func (row wireRow) encode(w *writer) {
 }
 
 func decodeRow(r *reader) wireRow {
-	head := r.byte()
-	row := wireRow{health: api.HealthUnknown, definition: r.count(MaxRows), stampAge: r.age(), ran: head&hasRan != 0}
+	head, index := r.byte(), r.count(MaxRows<<1|1)
+	row := wireRow{health: api.HealthUnknown, definition: index >> 1, stampAge: r.age(), ran: head&hasRan != 0}
 	if code := int(head & healthMask); code < len(healthCodes) {
 		row.health = healthCodes[code]
 	}
-	if row.ran {
-		row.ranAge = row.stampAge + r.age()
+	if row.ranAge = row.stampAge; index&1 != 0 {
+		row.ranAge += r.age()
 	}
 	if head&hasTook != 0 {
 		row.took = r.age()
