@@ -24,7 +24,7 @@ func (n *node) jobs() []runner.Job {
 	// The samplers go stale at the floor, so a silent node shows as soon as it can.
 	sampleEvery := min(n.config.FreshnessFloor/4, 30*time.Second)
 	jobs := []runner.Job{
-		builtIn("disk", api.KindSampler, sampleEvery, sampler.Disk(n.config.DataDir)),
+		builtIn(diskJob, api.KindSampler, sampleEvery, reconcile.Func(n.checkDisk)),
 		builtIn("clock-skew", api.KindSampler, sampleEvery, sampler.ClockSkew(func() gossip.View { return n.gossip.View() })),
 	}
 	if n.config.Estate != "" {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/muster/muster/agent/internal/datadir"
@@ -18,20 +19,22 @@ var copied = state.Selection{
 	Watched: []state.Bucket{estate.WebhooksBucket, estate.AuditSinksBucket, estate.MarketplacesBucket},
 }
 
-func (n *node) openMirror() (err error) {
-	n.mirror, err = mirror.New(mirror.Options{
-		Source: &n.control, Selection: copied, Saved: n.takeSaved(datadir.Copy), Save: n.saver(datadir.Copy), Logger: n.logger,
+func (n *node) openMirror() error {
+	options := mirror.Options{
+		Source: &n.control, Selection: copied, Save: n.saver(datadir.Copy), Logger: n.logger,
 		Changed: func(c *state.Copy) {
 			n.indexGrants(c)
 			n.runner.SetSwitches(switchesOf(c.Buckets[switchesBucket]))
 			n.outdateJobs()
 		},
-	})
-	if err != nil {
-		return n.blame(datadir.Copy, mirror.ErrDamaged, err)
 	}
-	n.indexGrants(n.mirror.Current())
-	return nil
+	return n.restore(datadir.Copy, mirror.ErrDamaged, func(saved json.RawMessage) (err error) {
+		options.Saved = saved
+		if n.mirror, err = mirror.New(options); err == nil {
+			n.indexGrants(n.mirror.Current())
+		}
+		return err
+	})
 }
 
 func (n *node) indexGrants(c *state.Copy) {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -44,8 +43,9 @@ type node struct {
 	logger    *slog.Logger
 	now       func() time.Time
 
-	dir       *datadir.Dir
-	saved     map[datadir.Entry]json.RawMessage
+	data *storage
+	// keys are the cluster keys at the start.
+	keys      [][]byte
 	listeners listeners
 	port      *peer.Port
 	gossip    *gossip.Node
@@ -96,50 +96,15 @@ func (n *node) start() error {
 	return nil
 }
 
-// openData checks the format of everything stored before anything is written.
-func (n *node) openData() (err error) {
-	if n.dir, err = datadir.Open(n.config.DataDir); err != nil {
-		return err
-	}
-	n.onClose(n.dir.Close)
-	n.saved = map[datadir.Entry]json.RawMessage{}
-	for _, entry := range []datadir.Entry{datadir.Roster, datadir.Results, datadir.Copy, datadir.Events} {
-		if n.saved[entry], err = n.dir.Load(entry); err != nil {
+func (n *node) openPort() (err error) {
+	if n.keys = n.config.Cluster.Keys; n.keys == nil {
+		key, err := n.loneKey()
+		if err != nil {
 			return err
 		}
+		n.keys = [][]byte{key}
 	}
-	return control.CheckStored(n.dir.Path(datadir.Control))
-}
-
-// takeSaved hands over what an entry held at the start.
-func (n *node) takeSaved(entry datadir.Entry) json.RawMessage {
-	defer delete(n.saved, entry)
-	return n.saved[entry]
-}
-
-// blame names the entry if err is the one that its reader gives for damage.
-func (n *node) blame(entry datadir.Entry, damage, err error) error {
-	if errors.Is(err, damage) {
-		return datadir.Damaged(n.dir.Path(entry), err)
-	}
-	return err
-}
-
-func (n *node) saver(entry datadir.Entry) func(json.RawMessage) error {
-	return func(data json.RawMessage) error { return n.dir.Save(entry, data) }
-}
-
-// clusterKeys gives a lone node a key that nobody else has, so that it needs no
-// key file and its ports are still closed to strangers.
-func clusterKeys(c config.Config) [][]byte {
-	if c.Cluster.Keys == nil {
-		return [][]byte{config.NewKey()}
-	}
-	return c.Cluster.Keys
-}
-
-func (n *node) openPort() (err error) {
-	if n.port, err = peer.New(n.config.Cluster.Name, clusterKeys(n.config), n.logger); err != nil {
+	if n.port, err = peer.New(n.config.Cluster.Name, n.keys, n.logger); err != nil {
 		return err
 	}
 	n.onClose(n.port.Close)
@@ -147,14 +112,14 @@ func (n *node) openPort() (err error) {
 	return nil
 }
 
-func (n *node) makeRunner() (err error) {
+func (n *node) makeRunner() error {
 	n.estate, n.networks = newEstates(n), n.newNetworks()
 	n.delivery = delivery.New(delivery.Options{
 		Cluster: n.config.Cluster.Name, Node: n.config.Node, Estate: n.estate.Service,
 		Store: n.mirror, Ledger: &n.control, Fleet: fleet{n}.whole, Now: n.now, Logger: n.logger,
 	})
 	n.metrics = metrics.New(metrics.Options{Entries: fleet{n}.Entries, Roster: fleet{n}.Roster, Counters: n.counters})
-	n.runner, err = runner.New(runner.Options{
+	options := runner.Options{
 		Holder:         lock.Holder{Node: n.config.Node, Run: rand.Text()},
 		Jobs:           n.jobs(),
 		Switches:       switchesOf(n.mirror.Current().Buckets[switchesBucket]),
@@ -164,12 +129,15 @@ func (n *node) makeRunner() (err error) {
 		Publish:        n.publish,
 		Observe:        n.metrics.ObservePass,
 		LastSerial:     func(name, source string) uint64 { return rollup.LastSerial(n.gossip.View().Members, name, source) },
-		Saved:          n.takeSaved(datadir.Results),
 		Save:           n.saver(datadir.Results),
 		Logger:         n.logger,
 		Now:            n.now,
+	}
+	return n.restore(datadir.Results, runner.ErrDamagedResults, func(saved json.RawMessage) (err error) {
+		options.Saved = saved
+		n.runner, err = runner.New(options)
+		return err
 	})
-	return n.blame(datadir.Results, runner.ErrDamagedResults, err)
 }
 
 func (n *node) counters() metrics.Counters {
@@ -188,31 +156,33 @@ func (n *node) publish(definitions []gossip.Definition, rows []gossip.Row) {
 	n.gossip.Publish(definitions, rows)
 }
 
-func (n *node) startGossip() (err error) {
+func (n *node) startGossip() error {
 	cluster := n.config.Cluster
 	c := gossip.Config{
-		Name: n.config.Node, Cluster: cluster.Name, Keys: clusterKeys(n.config),
+		Name: n.config.Node, Cluster: cluster.Name, Keys: n.keys,
 		Manifest: gossip.Manifest{
 			Version: n.options.Version, Voters: cluster.Voters, Definitions: n.first.definitions,
 			FreshnessFloor: n.config.FreshnessFloor, LockTTL: cluster.LockTTL,
 		},
 		Facts: gossip.Facts{Declares: n.config.Estate != "", Declaration: n.estate.Digest()},
 		Rows:  n.first.rows,
-		Saved: n.takeSaved(datadir.Roster), Save: n.saver(datadir.Roster), Logger: n.logger, Now: n.now,
+		Save:  n.saver(datadir.Roster), Logger: n.logger, Now: n.now,
 	}
 	if cluster.Enabled {
 		c.Bind, c.Advertise, c.Join = cluster.Bind, cluster.Advertise, cluster.Join
 	}
-	if n.gossip, err = gossip.Start(c); err != nil {
-		return n.blame(datadir.Roster, gossip.ErrDamagedRoster, err)
-	}
-	n.onClose(n.gossip.Close)
-	return nil
+	return n.restore(datadir.Roster, gossip.ErrDamagedRoster, func(saved json.RawMessage) (err error) {
+		c.Saved = saved
+		if n.gossip, err = gossip.Start(c); err == nil {
+			n.onClose(n.gossip.Close)
+		}
+		return err
+	})
 }
 
 func (n *node) startControl() (err error) {
 	n.control.Plane, err = control.Open(control.Options{
-		Node: n.config.Node, Voters: n.config.Cluster.Voters, Dir: n.dir.Path(datadir.Control),
+		Node: n.config.Node, Voters: n.config.Cluster.Voters, Dir: n.data.Path(datadir.Control), Damage: n.data.damage,
 		Gossip: n.gossip, Copied: copied, Port: n.port, Logger: n.logger, Now: n.now,
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/muster/muster/agent/internal/datadir"
@@ -16,9 +17,11 @@ const (
 	observeEvery = 2 * time.Second
 )
 
-func (n *node) openTimeline() (err error) {
-	n.timeline, err = timeline.Open(n.takeSaved(datadir.Events))
-	return n.blame(datadir.Events, timeline.ErrDamaged, err)
+func (n *node) openTimeline() error {
+	return n.restore(datadir.Events, timeline.ErrDamaged, func(saved json.RawMessage) (err error) {
+		n.timeline, err = timeline.Open(saved)
+		return err
+	})
 }
 
 // observeFleet feeds the timeline after each change, and as time passes.

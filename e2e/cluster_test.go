@@ -34,10 +34,10 @@ type node struct {
 	voters, join []string
 	// apiExtra and clusterExtra are more keys for those sections, as "key: value",
 	// and extra is more top-level keys.
-	apiExtra, clusterExtra []string
-	extra                  string
-	floor, lockTTL         string
-	env                    []string
+	apiExtra, clusterExtra  []string
+	extra                   string
+	floor, lockTTL, keyFile string
+	env                     []string
 	// socketKey is the value of api.socket, and wrapper what the agent runs under.
 	socketKey string
 	wrapper   []string
@@ -79,7 +79,7 @@ func startCluster(t *testing.T, size int, extra string) *cluster {
 func (c *cluster) newNode(name, extra string) *node {
 	dir, err := os.MkdirTemp(c.dir, name+"-")
 	must(c.t, err)
-	n := &node{t: c.t, name: name, dir: dir, extra: extra, floor: "6s", lockTTL: "4s", socketKey: "agent.sock"}
+	n := &node{t: c.t, name: name, dir: dir, extra: extra, floor: "6s", lockTTL: "4s", keyFile: "../cluster.key", socketKey: "agent.sock"}
 	n.move()
 	n.client, err = client.New(client.Options{Addr: n.socket()})
 	must(c.t, err)
@@ -159,9 +159,9 @@ func (n *node) configure() string {
 dataDir: data
 freshnessFloor: %s
 api: {listen: "%s", socket: %s, %s}
-cluster: {bind: "%s", join: [%s], voters: [%s], keyFile: ../cluster.key, lockTTL: %s, %s}
+cluster: {bind: "%s", join: [%s], voters: [%s], keyFile: %s, lockTTL: %s, %s}
 %s`, n.name, n.floor, n.api, n.socketKey, strings.Join(n.apiExtra, ", "),
-		n.gossip, strings.Join(n.join, ", "), strings.Join(n.voters, ", "), n.lockTTL, strings.Join(n.clusterExtra, ", "), n.extra))
+		n.gossip, strings.Join(n.join, ", "), strings.Join(n.voters, ", "), n.keyFile, n.lockTTL, strings.Join(n.clusterExtra, ", "), n.extra))
 	return n.path("agent.yaml")
 }
 

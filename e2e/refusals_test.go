@@ -134,8 +134,6 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 		if !maps.Equal(before, contents(t, n.path("data"))) {
 			t.Errorf("refusing %s changed the data directory", path)
 		}
-		writeFile(t, path, "?"+original[len(original)/2:])
-		n.wantRefusal(path, "damaged")
 		writeFile(t, path, original)
 	}
 }

@@ -37,38 +37,46 @@ func validateCommand() *cobra.Command {
 	return cmd
 }
 
+// withLoaded is withConfig for a command that needs the configuration read.
+func withLoaded(name, short string, run func(*cobra.Command, config.Config) error) *cobra.Command {
+	return withConfig(name, short, func(cmd *cobra.Command, file string) error {
+		c, err := config.Open(file)
+		if err != nil {
+			return err
+		}
+		return run(cmd, c)
+	})
+}
+
+func withDataDir(c config.Config, use func(*datadir.Dir) error) error {
+	dir, err := datadir.Open(c.DataDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return use(dir)
+}
+
 func resetCommand() *cobra.Command {
-	return withConfig("reset", "Set a stopped node's state aside, so that it can join another cluster",
-		func(cmd *cobra.Command, file string) error {
-			c, err := config.Open(file)
-			if err != nil {
+	return withLoaded("reset", "Set a stopped node's state aside, so that it can join another cluster",
+		func(cmd *cobra.Command, c config.Config) error {
+			return withDataDir(c, func(dir *datadir.Dir) error {
+				folder, err := dir.SetAside(time.Now(), datadir.Control, datadir.Copy, datadir.Events, datadir.Results, datadir.Roster)
+				switch {
+				case err != nil:
+				case folder == "":
+					_, err = fmt.Fprintln(cmd.OutOrStdout(), "the node has no state to set aside")
+				default:
+					_, err = fmt.Fprintf(cmd.OutOrStdout(), "the node's state is now in %s; it will start as a new node\n", folder)
+				}
 				return err
-			}
-			dir, err := datadir.Open(c.DataDir)
-			if err != nil {
-				return err
-			}
-			defer dir.Close()
-			switch folder, err := dir.SetAside(time.Now()); {
-			case err != nil:
-				return err
-			case folder == "":
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), "the node has no state to set aside")
-				return err
-			default:
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "the node's state is now in %s; it will start as a new node\n", folder)
-				return err
-			}
+			})
 		})
 }
 
 func tryCommand() *cobra.Command {
-	cmd := withConfig("try NAME", "Run a reconciler's check once, with no apply, and explain the verdict",
-		func(cmd *cobra.Command, file string) error {
-			c, err := config.Load(file)
-			if err != nil {
-				return err
-			}
+	cmd := withLoaded("try NAME", "Run a reconciler's check once, with no apply, and explain the verdict",
+		func(cmd *cobra.Command, c config.Config) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			return try(ctx, c, cmd.Flags().Arg(0), cmd.OutOrStdout())

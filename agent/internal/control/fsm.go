@@ -15,6 +15,9 @@ import (
 // header is a snapshot's first line, and the start of each log entry.
 type header struct {
 	Format int `json:"format"`
+	// ClusterID is set in a backup, and Refusal in the answer that comes instead of one.
+	ClusterID string `json:"clusterId,omitempty"`
+	Refusal   string `json:"refusal,omitempty"`
 }
 
 type command struct {
@@ -22,19 +25,21 @@ type command struct {
 	Txn state.Txn `json:"txn"`
 }
 
-func readHeader(what string, stream *json.Decoder) error {
-	var h header
+func readHeader(what string, stream *json.Decoder) (h header, err error) {
 	if err := stream.Decode(&h); err != nil {
-		return datadir.Damaged(what, err)
+		return h, datadir.Damaged(what, err)
 	}
-	return datadir.CheckFormat(what, h.Format)
+	if h.Refusal != "" {
+		return h, errors.New(h.Refusal)
+	}
+	return h, datadir.CheckFormat(what, h.Format)
 }
 
 // fsm applies Raft's log to the replica.
 type fsm struct {
 	db *state.DB
-	// fault is set once an entry could not be applied. From then on the replica
-	// differs from its peers', so it takes no more and is never snapshotted.
+	// fault is set once an entry could not be stored or applied. From then on the
+	// replica differs from its peers', so it takes no more and is never snapshotted.
 	fault atomic.Pointer[error]
 }
 
@@ -44,6 +49,8 @@ func (f *fsm) broken() error {
 	}
 	return nil
 }
+
+func (f *fsm) fail(err error) { f.fault.CompareAndSwap(nil, &err) }
 
 func (f *fsm) Apply(entry *raft.Log) any {
 	if err := f.broken(); err != nil {
@@ -58,7 +65,7 @@ func (f *fsm) Apply(entry *raft.Log) any {
 		err = f.db.Apply(c.Txn)
 	}
 	if err != nil && !errors.Is(err, state.ErrConflict) {
-		f.fault.Store(&err)
+		f.fail(err)
 	}
 	return err
 }
@@ -74,16 +81,20 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 func (f *fsm) Restore(r io.ReadCloser) error {
 	defer r.Close()
 	stream := json.NewDecoder(r)
-	if err := readHeader("a Raft snapshot", stream); err != nil {
+	if _, err := readHeader("a Raft snapshot", stream); err != nil {
 		return err
 	}
-	return f.db.Restore(stream)
+	err := f.db.Restore(stream)
+	if err != nil {
+		f.fail(err)
+	}
+	return err
 }
 
 type snapshot struct{ *state.Snapshot }
 
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if err := errors.Join(json.NewEncoder(sink).Encode(header{datadir.Format}), s.Dump(sink)); err != nil {
+	if err := errors.Join(json.NewEncoder(sink).Encode(header{Format: datadir.Format}), s.Dump(sink)); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()

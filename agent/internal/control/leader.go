@@ -82,7 +82,7 @@ func await(ctx context.Context, future raft.Future) error {
 }
 
 func (l leader) commit(ctx context.Context, txn state.Txn) (struct{}, error) {
-	data, err := json.Marshal(command{header{datadir.Format}, txn})
+	data, err := json.Marshal(command{header{Format: datadir.Format}, txn})
 	if err := errors.Join(err, txn.Check()); err != nil {
 		return struct{}{}, err
 	}
@@ -179,6 +179,14 @@ func (h *heldLock) load(db *state.DB, name string, now time.Time) (err error) {
 		if err := json.Unmarshal(h.stored.Value, &record); err != nil {
 			return err
 		}
+	}
+	epoch, err := db.Epoch()
+	if err != nil {
+		return err
+	}
+	if record.Fence < epoch {
+		// Whoever held it did so in the cluster that this one was restored from.
+		record.Fence, record.Holder = epoch, lock.Holder{}
 	}
 	h.lock = lock.TakeUp(record, now)
 	return nil

@@ -72,6 +72,16 @@ func (p picture) liveClusters() (ids []string) {
 	return ids
 }
 
+// successor returns the id of a live cluster that was restored from ours, or "".
+func (p picture) successor() string {
+	for _, id := range p.liveClusters() {
+		if restoredFrom(id, p.clusterID) {
+			return id
+		}
+	}
+	return ""
+}
+
 func (p picture) veterans() []string {
 	return p.namesWhere(func(m gossip.Member) bool { return m.Facts.ClusterID != "" })
 }
@@ -103,6 +113,9 @@ func (p picture) refusal() (api.Quorum, string) {
 		groups := make([]string, len(ids))
 		for i, id := range ids {
 			groups[i] = list(p.namesWhere(func(m gossip.Member) bool { return m.Current && m.Facts.ClusterID == id }))
+			if slices.ContainsFunc(ids, func(other string) bool { return restoredFrom(id, other) }) {
+				groups[i] += ", restored"
+			}
 		}
 		return api.QuorumSplit, fmt.Sprintf("nodes belong to %d different clusters (%s), so no lock is granted: keep one, "+
 			"stop the other agents, run `muster-agent reset --config FILE` on each, and start them again",

@@ -6,7 +6,6 @@ package control
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/muster/muster/agent/internal/datadir"
 	"github.com/muster/muster/agent/internal/peer"
 	"github.com/muster/muster/agent/internal/state"
 	"github.com/muster/muster/api"
@@ -37,8 +37,9 @@ type Gossip interface {
 type Options struct {
 	Node   string
 	Voters []string
-	// Dir is the folder for Raft's files, which CheckStored has passed.
+	// Dir is the folder for Raft's files, and Damage what CheckStored said of it.
 	Dir    string
+	Damage error
 	Gossip Gossip
 	// Copied is the part of the state whose revision the leader gossips.
 	Copied state.Selection
@@ -67,53 +68,102 @@ type Plane struct {
 	loop sync.WaitGroup
 }
 
-// Open starts Raft from what is stored.
-func Open(options Options) (_ *Plane, err error) {
-	p := &Plane{Options: options}
-	logger := raftLogger(options.Logger)
-	if p.store, err = openStore(options.Dir, logger); err != nil {
-		return nil, err
+// Open starts Raft from what is stored. If that cannot be used, the node takes
+// no part in Raft, says so in Fault, and passes its requests to the leader.
+func Open(options Options) (*Plane, error) {
+	p := &Plane{Options: options, fsm: &fsm{}, self: server{name: options.Node}}
+	p.clusterID.Store(new(string))
+	if p.Damage != nil {
+		p.fsm.fail(p.Damage)
+	} else if err := contained(p.startRaft); err != nil {
+		p.fsm.fail(err)
 	}
-	p.self = server{name: options.Node, id: p.store.serverID}
-	db, err := state.Open(options.Dir)
-	if err != nil {
-		return nil, errors.Join(err, p.store.Close())
-	}
-	p.fsm = &fsm{db: db}
-	if err := p.startRaft(logger); err != nil {
-		return nil, errors.Join(fmt.Errorf("starting Raft from %s: %w", options.Dir, err), db.Close(), p.store.Close())
+	if p.raft == nil {
+		p.closeStores()
+		if err := p.startIdle(); err != nil {
+			return nil, err
+		}
 	}
 	p.handleCalls()
 	p.publish()
 	ctx, stop := context.WithCancel(context.Background())
 	p.stop = stop
+	asked, askedAsLeader := p.Port.Streams(ctx, backupProtocol), p.Port.Streams(ctx, leaderBackupProtocol)
 	p.loop.Go(func() { p.tend(ctx) })
+	p.loop.Go(func() { p.serveBackups(ctx, asked, p.relayBackup) })
+	p.loop.Go(func() { p.serveBackups(ctx, askedAsLeader, p.writeBackup) })
 	return p, nil
 }
 
-func (p *Plane) startRaft(logger hclog.Logger) error {
+func (p *Plane) raftConfig(id string) *raft.Config {
+	c := raft.DefaultConfig()
+	c.LocalID, c.Logger = raft.ServerID(id), raftLogger(p.Logger)
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
+	c.CommitTimeout = electionTimeout // nothing reads from a follower, so it may lag
+	c.SnapshotThreshold, c.TrailingLogs = 4096, 1024
+	c.ShutdownOnRemove = false // it may be listed again
+	return c
+}
+
+func (p *Plane) startRaft() (err error) {
+	if p.store, err = openStore(p.Dir, raftLogger(p.Logger)); err != nil {
+		return err
+	}
+	p.self.id, p.store.failed = p.store.serverID, p.fsm.fail
 	id, err := p.store.clusterID()
 	if err != nil {
 		return err
 	}
 	p.clusterID.Store(&id)
-	c := raft.DefaultConfig()
-	c.LocalID, c.Logger = raft.ServerID(p.self.id), logger
-	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
-	c.CommitTimeout = electionTimeout // nothing reads from a follower, so it may lag
-	c.SnapshotThreshold, c.TrailingLogs = 4096, 1024
-	c.ShutdownOnRemove = false // it may be listed again
+	if p.fsm.db, err = state.Open(p.Dir); err != nil {
+		return err
+	}
 	logs, err := raft.NewLogCache(128, p.store)
 	if err != nil {
 		return err
 	}
+	c := p.raftConfig(p.self.id)
 	p.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: newStreams(p), MaxPool: 2, Timeout: 5 * time.Second, Logger: logger,
+		Stream: newStreams(p), MaxPool: 2, Timeout: 5 * time.Second, Logger: c.Logger,
 	})
-	if p.raft, err = raft.NewRaft(c, p.fsm, logs, p.store, p.store.snapshots, p.transport); err != nil {
-		return errors.Join(err, p.transport.Close())
+	p.raft, err = raft.NewRaft(c, p.fsm, logs, p.store, p.store.snapshots, p.transport)
+	return err
+}
+
+// startIdle gives the node a Raft that is empty and stopped, like one that has
+// just failed, so that nothing else needs to tell the two apart.
+func (p *Plane) startIdle() (err error) {
+	memory := raft.NewInmemStore()
+	_, nowhere := raft.NewInmemTransport("")
+	if p.raft, err = raft.NewRaft(p.raftConfig("idle"), p.fsm, memory, memory, raft.NewDiscardSnapshotStore(), nowhere); err != nil {
+		return err
 	}
-	return nil
+	return p.raft.Shutdown().Error()
+}
+
+// closeStores ignores errors: all that matters was synced as it was written.
+func (p *Plane) closeStores() {
+	if p.transport != nil {
+		p.transport.Close()
+	}
+	if p.fsm.db != nil {
+		p.fsm.db.Close()
+	}
+	if p.store != nil {
+		p.store.Close()
+	}
+}
+
+// Fault says why Raft has stopped on this node, or is empty.
+func (p *Plane) Fault() string {
+	switch err := p.fsm.broken(); {
+	case err == nil:
+		return ""
+	case errors.Is(err, datadir.ErrDamaged):
+		return "Raft is off on this node; stop it and run `muster-agent reset`, or `snapshot restore` if it is the only voter: " + err.Error()
+	default:
+		return "Raft is off on this node; remove the cause and restart it: " + err.Error()
+	}
 }
 
 // raftLogger makes Raft's log debug detail. It repeats itself many times a
@@ -131,12 +181,23 @@ func raftLogger(logger *slog.Logger) hclog.Logger {
 func (p *Plane) Close() error {
 	p.stop()
 	if p.raft.State() == raft.Leader && len(p.servers()) > 1 {
-		_ = p.raft.LeadershipTransfer().Error() // an election does the same, later
+		ctx, cancel := context.WithTimeout(context.Background(), 4*electionTimeout)
+		defer cancel()
+		_ = await(ctx, p.raft.LeadershipTransfer()) // an election does the same, later
 	}
-	stopped := p.raft.Shutdown()
-	err := errors.Join(p.transport.Close(), stopped.Error())
 	p.loop.Wait()
-	return errors.Join(err, p.fsm.db.Close(), p.store.Close())
+	err := p.stopRaft()
+	p.closeStores()
+	return err
+}
+
+// stopRaft closes the network first, because Raft waits for its calls to end.
+func (p *Plane) stopRaft() error {
+	stopped := p.raft.Shutdown()
+	if p.transport != nil {
+		p.transport.Close()
+	}
+	return stopped.Error()
 }
 
 func (p *Plane) servers() (servers []server) {
@@ -167,9 +228,12 @@ type Status struct {
 func (p *Plane) Status() Status {
 	pic := p.picture()
 	var s Status
-	if err := p.fsm.broken(); err != nil {
-		s.Problem = "Raft has stopped on this node until it is restarted: " + err.Error()
-	} else if dissenters := pic.dissenters(); len(dissenters) > 0 && len(p.Voters) > 0 {
+	fault := p.Fault()
+	if s.Problem = fault; fault != "" && pic.claimedLeader() == nil {
+		s.Quorum, s.Detail = api.QuorumLost, "no quorum: "+fault
+		return s
+	}
+	if dissenters := pic.dissenters(); fault == "" && len(dissenters) > 0 && len(p.Voters) > 0 {
 		s.Problem = "cluster.voters differs on " + list(dissenters) + ", so the voters will not change until they agree"
 	}
 	if s.Quorum, s.Detail = pic.refusal(); s.Quorum != api.QuorumOK {

@@ -2,12 +2,12 @@ package control
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -27,60 +27,48 @@ var (
 	keyClusterID = []byte("muster-cluster-id")
 )
 
-const logFile = "raft.db"
+const (
+	logFile       = "raft.db"
+	keptSnapshots = 2
+)
 
 // store is what Raft keeps on disk.
 type store struct {
 	*raftboltdb.BoltStore
 	snapshots *raft.FileSnapshotStore
 	serverID  string
+	// failed is told of a write that failed.
+	failed func(error)
 }
 
-// CheckStored refuses a folder that this build cannot read. It changes nothing.
-func CheckStored(dir string) error {
-	snapshots, err := filepath.Glob(filepath.Join(dir, "snapshots", "*[0-9]", "state.bin"))
-	for _, path := range snapshots {
-		err = errors.Join(err, checkSnapshot(path))
-	}
-	return errors.Join(err, checkLog(filepath.Join(dir, logFile)))
-}
-
-func checkSnapshot(path string) error {
-	f, err := os.Open(path)
+// StoreLogs reports a failure, so that the node stops being a voter rather than
+// be elected over and over with a disk that it cannot write.
+func (s *store) StoreLogs(logs []*raft.Log) error {
+	err := s.BoltStore.StoreLogs(logs)
 	if err != nil {
-		return err
+		s.failed(err)
 	}
-	defer f.Close()
-	return readHeader(path, json.NewDecoder(f))
+	return err
 }
 
-func checkLog(path string) error {
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
-		return nil
+// SetUint64 stores a term. Raft must not go on if that fails, and would panic,
+// taking the fleet view with it. So only its goroutine is ended.
+func (s *store) SetUint64(key []byte, value uint64) error {
+	if err := s.BoltStore.SetUint64(key, value); err != nil {
+		s.failed(err)
+		runtime.Goexit()
 	}
-	bolt, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{ReadOnly: true, Timeout: time.Second}})
-	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%w: run the agent as the user who owns its dataDir", err)
-	} else if err != nil {
-		return datadir.Damaged(path, err)
-	}
-	defer bolt.Close()
-	stored, err := bolt.Get(keyFormat)
-	if err != nil {
-		return datadir.Damaged(path, err)
-	}
-	format, _ := strconv.Atoi(string(stored))
-	return datadir.CheckFormat(path, format)
+	return nil
 }
 
 func openStore(dir string, logger hclog.Logger) (*store, error) {
 	path := filepath.Join(dir, logFile)
-	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := createLog(path); err != nil {
 			return nil, err
 		}
 	}
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, 2, logger)
+	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +80,7 @@ func openStore(dir string, logger hclog.Logger) (*store, error) {
 	if err != nil {
 		return nil, errors.Join(datadir.Damaged(path, err), bolt.Close())
 	}
-	return &store{bolt, snapshots, string(id)}, nil
+	return &store{BoltStore: bolt, snapshots: snapshots, serverID: string(id)}, nil
 }
 
 // createLog makes the file under another name, so that a crash cannot leave one

@@ -61,11 +61,14 @@ func (p *Plane) logStatus(s Status) {
 }
 
 func (p *Plane) tendOnce(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var err error
 	if p.fsm.broken() != nil {
-		p.raft.Shutdown()
+		err = p.stopRaft()
 	}
-	err := p.settle(p.picture())
-	p.takeUpTerm()
+	err = errors.Join(err, p.settle(ctx, p.picture()))
+	p.takeUpTerm(ctx)
 	p.publish()
 	if pic := p.picture(); err == nil && p.term.Load() != nil && len(pic.liveClusters()) == 1 {
 		return p.moveMembers(ctx, pic)
@@ -74,12 +77,16 @@ func (p *Plane) tendOnce(ctx context.Context) error {
 }
 
 // settle gives a node that has no cluster the one that it hears of, or forms one.
-func (p *Plane) settle(pic picture) error {
+func (p *Plane) settle(ctx context.Context, pic picture) error {
+	if id := pic.successor(); id != "" && p.raft.LastIndex() == 0 {
+		p.setClusterID(id) // it has no log that could disagree
+	}
 	if pic.clusterID != "" {
 		return nil
 	}
 	if ids := pic.liveClusters(); len(ids) == 1 {
-		return p.setClusterID(ids[0])
+		p.setClusterID(ids[0])
+		return nil
 	}
 	founders := pic.founders()
 	if founders == nil {
@@ -90,27 +97,29 @@ func (p *Plane) settle(pic picture) error {
 		c.Servers = append(c.Servers, raft.Server{ID: raft.ServerID(s.id), Address: s.address()})
 	}
 	// A crash between this and saving the id leaves Raft already formed.
-	if err := p.raft.BootstrapCluster(c).Error(); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
+	if err := await(ctx, p.raft.BootstrapCluster(c)); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
 	}
-	return p.setClusterID(newID())
-}
-
-func (p *Plane) setClusterID(id string) error {
-	if err := p.store.Set(keyClusterID, []byte(id)); err != nil {
-		return err
-	}
-	p.clusterID.Store(&id)
+	p.setClusterID(newID())
 	return nil
 }
 
-func (p *Plane) takeUpTerm() {
+func (p *Plane) setClusterID(id string) {
+	if p.fsm.broken() == nil {
+		if err := p.store.Set(keyClusterID, []byte(id)); err != nil {
+			p.fsm.fail(err)
+		}
+	}
+	p.clusterID.Store(&id)
+}
+
+func (p *Plane) takeUpTerm(ctx context.Context) {
 	number := p.raft.CurrentTerm()
 	if t := p.term.Load(); t != nil && t.number == number && p.raft.State() == raft.Leader {
 		return
 	}
 	p.term.Store(nil)
-	if p.raft.State() == raft.Leader && p.raft.Barrier(time.Second).Error() == nil {
+	if p.raft.State() == raft.Leader && await(ctx, p.raft.Barrier(time.Second)) == nil {
 		p.term.Store(newTerm(number))
 	}
 }
@@ -126,9 +135,12 @@ func (p *Plane) publish() {
 		leads = t.number
 		copied, _ = p.fsm.db.Revision(p.Copied) // it fails only once closed
 	}
-	pic := p.picture()
+	pic, id := p.picture(), p.self.id
+	if p.fsm.broken() != nil {
+		id = "" // so that nobody counts on it as a voter
+	}
 	p.Gossip.UpdateFacts(func(f *gossip.Facts) {
-		f.ClusterID, f.ServerID, f.SeesVoters, f.LeadsTerm = pic.clusterID, p.self.id, pic.seesVoters(), leads
+		f.ClusterID, f.ServerID, f.SeesVoters, f.LeadsTerm = pic.clusterID, id, pic.seesVoters(), leads
 		f.CopyRevision = uint64(copied)
 	})
 }
@@ -136,23 +148,23 @@ func (p *Plane) publish() {
 func (p *Plane) moveMembers(ctx context.Context, pic picture) error {
 	if len(pic.voters) == 0 && len(pic.servers) > 1 {
 		// Only a node with a list can act on it.
-		return p.raft.LeadershipTransfer().Error()
+		return await(ctx, p.raft.LeadershipTransfer())
 	}
 	step, s := pic.nextMove()
 	id := raft.ServerID(s.id)
 	switch step {
 	case add:
 		p.Logger.Info("adding a server, to vote once it has caught up", "server", s.name)
-		return p.raft.AddNonvoter(id, s.address(), 0, time.Second).Error()
+		return await(ctx, p.raft.AddNonvoter(id, s.address(), 0, time.Second))
 	case promote:
 		if !p.hasCaughtUp(ctx, pic.Member(s.name)) {
 			return nil
 		}
 		p.Logger.Info("adding a voter", "server", s.name)
-		return p.raft.AddVoter(id, s.address(), 0, time.Second).Error()
+		return await(ctx, p.raft.AddVoter(id, s.address(), 0, time.Second))
 	case remove:
 		p.Logger.Info("removing a server", "server", s.name)
-		return p.raft.RemoveServer(id, 0, time.Second).Error()
+		return await(ctx, p.raft.RemoveServer(id, 0, time.Second))
 	default:
 		return nil
 	}

@@ -29,8 +29,17 @@ const (
 	Copy Entry = "copy.json"
 	// Events is the node's timeline.
 	Events Entry = "events.json"
+	// Key is the cluster key of a node that has no key file.
+	Key Entry = "key.json"
 	// Control is the folder of Raft's log and snapshots.
 	Control Entry = "control"
+)
+
+// What can be wrong with a data directory.
+var (
+	ErrInUse   = errors.New("is in use by another agent")
+	ErrNewer   = errors.New("run a newer one; nothing was changed")
+	ErrDamaged = errors.New("is damaged")
 )
 
 // Dir is a data directory that this process holds.
@@ -52,7 +61,7 @@ func Open(path string) (*Dir, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		lock.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("the data directory %s is in use by another agent: stop that one, or set another dataDir", path)
+			return nil, fmt.Errorf("the data directory %s %w: stop that one, or set another dataDir", path, ErrInUse)
 		}
 		return nil, fmt.Errorf("cannot lock the data directory %s: %w", path, err)
 	}
@@ -69,7 +78,7 @@ func (d *Dir) Path(e Entry) string { return filepath.Join(d.path, string(e)) }
 func CheckFormat(what string, format int) error {
 	switch {
 	case format > Format:
-		return fmt.Errorf("%s is in format %d, and this muster-agent reads up to %d: run a newer one; nothing was changed", what, format, Format)
+		return fmt.Errorf("%s is in format %d, and this muster-agent reads up to %d: %w", what, format, Format, ErrNewer)
 	case format < 1:
 		return Damaged(what, errors.New("it has no format version"))
 	}
@@ -78,7 +87,7 @@ func CheckFormat(what string, format int) error {
 
 // Damaged is the error for something stored that cannot be read.
 func Damaged(what string, cause error) error {
-	return fmt.Errorf("%s is damaged (%w): restore it, or set the node's state aside with `muster-agent reset`; nothing was changed", what, cause)
+	return fmt.Errorf("%s %w: %w", what, ErrDamaged, cause)
 }
 
 type envelope struct {
@@ -87,8 +96,12 @@ type envelope struct {
 }
 
 // Load returns what Save last stored, or nil if it never has.
-func (d *Dir) Load(e Entry) (json.RawMessage, error) {
-	data, err := os.ReadFile(d.Path(e))
+func (d *Dir) Load(e Entry) (json.RawMessage, error) { return Peek(d.path, e) }
+
+// Peek is Load for a directory that another process may hold.
+func Peek(dir string, e Entry) (json.RawMessage, error) {
+	path := filepath.Join(dir, string(e))
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -96,9 +109,9 @@ func (d *Dir) Load(e Entry) (json.RawMessage, error) {
 	}
 	var stored envelope
 	if err := json.Unmarshal(data, &stored); err != nil {
-		return nil, Damaged(d.Path(e), err)
+		return nil, Damaged(path, err)
 	}
-	return stored.Data, CheckFormat(d.Path(e), stored.Format)
+	return stored.Data, CheckFormat(path, stored.Format)
 }
 
 // Save replaces an entry durably. Calls for one entry must not overlap.
@@ -122,10 +135,24 @@ func (d *Dir) Save(e Entry, data json.RawMessage) error {
 	return d.lock.Sync()
 }
 
-// SetAside moves every entry into a new folder, which it returns. With nothing
-// to move it returns "".
-func (d *Dir) SetAside(now time.Time) (folder string, err error) {
-	for _, e := range []Entry{Control, Copy, Events, Results, Roster} {
+const damagedMark = ".damaged-"
+
+// KeepDamaged renames an entry so that nothing overwrites it, and returns its new path.
+func (d *Dir) KeepDamaged(e Entry, now time.Time) (string, error) {
+	kept := d.Path(e) + damagedMark + now.UTC().Format("20060102-150405.000")
+	return kept, os.Rename(d.Path(e), kept)
+}
+
+// KeptDamaged names the files that KeepDamaged has made and nobody has removed.
+func (d *Dir) KeptDamaged() []string {
+	names, _ := fs.Glob(os.DirFS(d.path), "*"+damagedMark+"*") // the pattern is valid
+	return names
+}
+
+// SetAside moves entries into a new folder, which it returns. With nothing to
+// move it returns "".
+func (d *Dir) SetAside(now time.Time, entries ...Entry) (folder string, err error) {
+	for _, e := range entries {
 		if _, err := os.Lstat(d.Path(e)); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

@@ -148,7 +148,7 @@ func write(tx *bbolt.Tx, item Item) error {
 	if err != nil {
 		return err
 	}
-	if _, err := b.NextSequence(); err != nil {
+	if err := b.SetSequence(max(b.Sequence(), epochOf(tx)) + 1); err != nil {
 		return err
 	}
 	if item.Value == nil {

@@ -1,0 +1,127 @@
+package control
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc64"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+
+	"github.com/muster/muster/agent/internal/datadir"
+)
+
+// CheckStored reads all of a folder, and changes nothing. Its error may be
+// datadir.ErrNewer, datadir.ErrDamaged, or both.
+func CheckStored(dir string) error {
+	snapshots, err := filepath.Glob(filepath.Join(dir, "snapshots", "*[0-9]"))
+	for _, path := range snapshots {
+		err = errors.Join(err, checkSnapshot(path))
+	}
+	return errors.Join(err, checkLog(filepath.Join(dir, logFile)))
+}
+
+// checkSnapshot finds what Raft would pass over in silence, to start from less.
+func checkSnapshot(dir string) error {
+	path := filepath.Join(dir, "state.bin")
+	f, err := os.Open(path)
+	if err != nil {
+		return datadir.Damaged(path, err)
+	}
+	defer f.Close()
+	sum := crc64.New(crc64.MakeTable(crc64.ECMA))
+	if _, err := readHeader(path, json.NewDecoder(io.TeeReader(f, sum))); err != nil {
+		return err
+	}
+	var meta struct{ CRC []byte }
+	data, err := os.ReadFile(filepath.Join(dir, "meta.json"))
+	if err == nil {
+		_, err = io.Copy(sum, f)
+		err = errors.Join(err, json.Unmarshal(data, &meta))
+	}
+	if err == nil && !bytes.Equal(meta.CRC, sum.Sum(nil)) {
+		err = errors.New("its checksum is wrong")
+	}
+	if err != nil {
+		return datadir.Damaged(path, err)
+	}
+	return nil
+}
+
+func openToRead(path string) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{ReadOnly: true, Timeout: time.Second}})
+}
+
+func checkLog(path string) error {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	err := contained(func() error {
+		bolt, err := openToRead(path)
+		if err != nil {
+			return err
+		}
+		defer bolt.Close()
+		stored, err := bolt.Get(keyFormat)
+		if err != nil {
+			return err
+		}
+		format, _ := strconv.Atoi(string(stored))
+		if err := datadir.CheckFormat(path, format); err != nil {
+			return err
+		}
+		return eachEntry(bolt, 0, func(*raft.Log) error { return nil })
+	})
+	switch {
+	case err == nil, errors.Is(err, datadir.ErrNewer), errors.Is(err, datadir.ErrDamaged):
+		return err
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w: run the agent as the user who owns its dataDir", err)
+	default:
+		return datadir.Damaged(path, err)
+	}
+}
+
+// eachEntry visits the log from an index, or with 0 from its start.
+func eachEntry(logs raft.LogStore, from uint64, visit func(*raft.Log) error) (err error) {
+	if from == 0 {
+		from, err = logs.FirstIndex()
+	}
+	last, lastErr := logs.LastIndex()
+	err = errors.Join(err, lastErr)
+	for index := max(from, 1); index <= last && err == nil; index++ {
+		var entry raft.Log
+		if err = logs.GetLog(index, &entry); err == nil {
+			err = visit(&entry)
+		}
+	}
+	return err
+}
+
+// contained turns a panic, a bad memory access or the end of the goroutine into
+// an error. bbolt and Raft meet a damaged file in those ways.
+func contained(f func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		err := errors.New("it could not be written")
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("%v", cause)
+			}
+			done <- err
+		}()
+		debug.SetPanicOnFault(true)
+		err = f()
+	}()
+	return <-done
+}
