@@ -1,6 +1,7 @@
 MODULE  := github.com/muster/muster
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -X $(MODULE)/agent/cli.version=$(VERSION) -X $(MODULE)/console.version=$(VERSION)
+BIN     ?= bin
+LDFLAGS := $(STRIP) -X $(MODULE)/agent/cli.version=$(VERSION) -X $(MODULE)/console.version=$(VERSION)
 
 # Root installs for everyone, and anyone else for themselves.
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
@@ -9,14 +10,14 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 TESTFLAGS     ?=
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo test test-integration lint install clean
+.PHONY: build demo test test-integration test-faults test-dist bench lint install dist clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/muster-agent ./cmd/agent
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/muster ./cmd/console
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o '$(BIN)/muster-agent' ./cmd/agent
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o '$(BIN)/muster' ./cmd/console
 
 demo: build
-	@bin/muster-agent demo
+	@'$(BIN)/muster-agent' demo
 
 # One package at a time, so that compiling one does not starve another's agents.
 test:
@@ -30,14 +31,29 @@ test-integration:
 		go test -tags integration -count=1 -timeout 20m $(TESTFLAGS) -run "^($$tests)$$" $$dir; \
 	done
 
+# Needs Linux, root, iproute2 and nftables.
+test-faults:
+	go test -tags faults -count=1 -timeout 20m ./e2e/faults
+
+test-dist: dist
+	deploy/check-dist.sh
+
+# BENCH names the parts to run; docs/performance.md lists them.
+bench: build
+	cd bench && go run . $(BENCH)
+
 lint:
-	go vet -tags integration ./...
+	go vet -tags integration,faults ./...
 	GOOS=darwin CGO_ENABLED=0 go vet ./...
-	$(GOLANGCI_LINT) run --build-tags integration ./...
+	$(GOLANGCI_LINT) run --build-tags integration,faults ./...
+	cd bench && go vet ./... && $(GOLANGCI_LINT) run ./...
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/muster-agent bin/muster '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 '$(BIN)/muster-agent' '$(BIN)/muster' '$(DESTDIR)$(PREFIX)/bin'
+
+dist: build
+	VERSION='$(VERSION)' MAINTAINER="$$(git log -1 --format='%an <%ae>')" deploy/dist.sh
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
