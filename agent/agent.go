@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/muster/muster/agent/internal/config"
+	"github.com/muster/muster/agent/internal/lifecycle"
+	"github.com/muster/muster/agent/internal/runner"
 )
 
 // Options says how to start a node.
@@ -21,6 +23,9 @@ type Options struct {
 	ConfigFile string
 	// Reconcilers run beside those of the configuration.
 	Reconcilers []Registration
+	// Kubernetes is filled in by package cli, so that a program that embeds a
+	// node links no Kubernetes client. Without it, `kubernetes:` is refused.
+	Kubernetes lifecycle.Platform
 	// Version is shown to the rest of the fleet.
 	Version string
 	// Logger defaults to slog.Default().
@@ -37,6 +42,8 @@ type Agent struct {
 	reload  func() error
 	close   func() error
 	failed  chan error
+	// kubernetesJobs is nil without `kubernetes:`.
+	kubernetesJobs func() []runner.Job
 }
 
 // Start runs a node until Close. If it fails, nothing is left running.
@@ -53,6 +60,9 @@ func Start(options Options) (*Agent, error) {
 	}
 	n.live.Store(&c)
 	a.reload = n.reload
+	if err := n.useKubernetes(); err != nil {
+		return nil, err
+	}
 	if err := n.start(); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}

@@ -43,6 +43,7 @@ func needRestart(was, is config.Config) []string {
 		"dataDir":           was.DataDir != is.DataDir,
 		"freshnessFloor":    was.FreshnessFloor != is.FreshnessFloor,
 		"estate":            was.Estate != is.Estate,
+		"kubernetes":        was.Kubernetes != is.Kubernetes,
 		"api.listen":        was.API.Listen != is.API.Listen,
 		"api.socket":        was.API.Socket != is.API.Socket,
 		"api.socketGroup":   was.API.SocketGroup != is.API.SocketGroup,

@@ -28,7 +28,7 @@ func runCommand() *cobra.Command {
 func run(configFile string, logger *slog.Logger) error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	a, err := agent.Start(agent.Options{ConfigFile: configFile, Version: version, Logger: logger})
+	a, err := agent.Start(agent.Options{ConfigFile: configFile, Version: version, Logger: logger, Kubernetes: kubernetes(logger)})
 	if err != nil {
 		return err
 	}

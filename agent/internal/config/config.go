@@ -25,6 +25,7 @@ type Config struct {
 	Estate      string
 	Reconcilers []Reconciler
 	Networks    []Network
+	Kubernetes  Kubernetes
 	// SecretEnv lists the environment variables that the file's references name.
 	SecretEnv []string
 }

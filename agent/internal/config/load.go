@@ -88,7 +88,7 @@ type reader struct {
 
 func (r *reader) config(root yamlfile.Value) Config {
 	m := root.Mapping("node", "dataDir", "profile", "freshnessFloor", "api", "cluster", "auth", "estate",
-		"reconcilers", "reconcilersDir", "networks")
+		"reconcilers", "reconcilersDir", "networks", "kubernetes")
 	c := Config{
 		Node:           r.node(m.Get("node")),
 		Dir:            r.dir,
@@ -104,6 +104,7 @@ func (r *reader) config(root yamlfile.Value) Config {
 	c.Reconcilers = r.reconcilers(m.Get("reconcilers"), c.Profile, taken)
 	c.Reconcilers = append(c.Reconcilers, r.dropIns(m.Get("reconcilersDir"), c.Profile, taken)...)
 	c.Networks = r.networks(m.Get("networks"))
+	c.Kubernetes = r.kubernetes(m.Get("kubernetes"), taken)
 	c.SecretEnv = slices.Compact(slices.Sorted(slices.Values(r.secretEnv)))
 	return c
 }

@@ -123,6 +123,8 @@ func (m *machine) check(v *validator, low, high uint64) (api.ReasonCode, string)
 		return api.ReasonNotLive, "is being stopped"
 	case !v.live && v.Fault != "" && v.memory.Revision == "":
 		return api.ReasonVersionUnknown, "version unknown: " + v.Fault
+	case !v.live && v.NotReady != "":
+		return api.ReasonNotLive, "not live: " + v.NotReady + "; " + p.notLive
 	case !v.live:
 		return api.ReasonNotLive, "not live: " + p.notLive
 	case p.notReady != "":

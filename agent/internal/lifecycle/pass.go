@@ -52,7 +52,11 @@ func (p pass) run(ctx context.Context) (reconcile.Result, error) {
 type decider func(before progress, now time.Time) decision
 
 func (p pass) look(ctx context.Context) decider {
-	if faults := p.spec.Faults(); len(faults) > 0 {
+	faults := p.spec.Faults()
+	if checker, ok := p.driver.(Checker); ok {
+		faults = append(faults, checker.Faults()...)
+	}
+	if len(faults) > 0 {
 		lines := make([]string, len(faults))
 		for i, fault := range faults {
 			lines[i] = fault.Field + ": " + fault.Message
@@ -107,9 +111,10 @@ func (p pass) blind(code api.ReasonCode, message string) decider {
 func (p pass) save(ctx context.Context, decide decider) (d decision, err error) {
 	err = p.write(ctx, func(r *record) error {
 		before, now := *r, p.now()
+		p.claim(r)
 		d = decide(r.progressAt(p.opts.Node, now, p.spec.interval()), now)
 		d.status.Driver, d.status.EvaluatedAt, d.status.EvaluatedBy = p.driver.Kind(), now, p.opts.Node
-		*r = record{Progress: d.progress, Status: d.status, FreshFor: refresh + 2*p.spec.interval() + lateness}
+		*r = record{Origin: r.Origin, Progress: d.progress, Status: d.status, FreshFor: refresh + 2*p.spec.interval() + lateness}
 		if len(d.actions) > 0 {
 			r.FreshFor += p.spec.actionTimeout()
 		}

@@ -23,6 +23,7 @@ const (
 
 // record is what the control plane holds of one network.
 type record struct {
+	Origin   string      `json:"origin,omitempty"`
 	Progress progress    `json:"progress"`
 	Status   api.Network `json:"status"`
 	// FreshFor is how long after Status.EvaluatedAt the next write is overdue.

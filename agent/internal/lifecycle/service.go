@@ -71,10 +71,10 @@ func (s *Service) List(ctx context.Context) ([]api.Network, error) {
 	}
 	networks := []api.Network{}
 	for _, name := range slices.Sorted(maps.Keys(contents.Values)) {
-		if !s.defined(name) {
+		r, err := decode(name, contents.Values[name])
+		if !s.listed(name, r) {
 			continue
 		}
-		r, err := decode(name, contents.Values[name])
 		if err != nil {
 			return nil, err
 		}

@@ -25,6 +25,9 @@ const (
 // Spec is what is wanted of a network, in the units that users write.
 type Spec struct {
 	Name, Version string
+	// Origin tells a platform's network from an earlier one of the same name. It
+	// is empty for one that is configured.
+	Origin string
 	// Validators is how many there are.
 	Validators int64
 	// PathPrefix comes before the path of each probe.
