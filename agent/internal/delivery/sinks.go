@@ -93,7 +93,12 @@ func cutBatch(entries []api.LedgerEntry, through uint64) []api.LedgerEntry {
 
 func (w sinkWork) verdict(ctx context.Context) (reconcile.Result, error) {
 	all, err := w.sinkDeliveries(ctx)
-	return verdictOf(all, "every sink is up to date"), err
+	result := verdictOf(all, "every sink is up to date")
+	// Only a sink whose cursor is past the end fails with nothing waiting.
+	if i := slices.IndexFunc(all, func(d api.Delivery) bool { return d.Failures > 0 }); i >= 0 && result.Health == api.HealthConverged {
+		result.Health, result.Message = api.HealthDegraded, all[i].Name+": "+all[i].Error
+	}
+	return result, err
 }
 
 func (s *Service) sinkDeliveries(ctx context.Context) ([]api.Delivery, error) {
@@ -102,7 +107,18 @@ func (s *Service) sinkDeliveries(ctx context.Context) ([]api.Delivery, error) {
 		return nil, err
 	}
 	kept, err := s.opts.Ledger.LedgerPage(ctx, 0, 1)
-	return each(sinks, func(t target) api.Delivery { return t.delivery(entriesAfter(kept, t.progress.After)) }), err
+	return each(sinks, func(t target) api.Delivery { return t.sinkDelivery(kept) }), err
+}
+
+// sinkDelivery takes the ledger's first page. A cursor past the ledger's end, as
+// an after from another cluster gives, skips entries that do not exist yet.
+func (t target) sinkDelivery(first state.Page) api.Delivery {
+	d := t.delivery(entriesAfter(first, t.progress.After))
+	if t.progress.After > first.Last {
+		d.Failures = max(d.Failures, 1)
+		d.Error = fmt.Sprintf("its cursor, %d, is past the ledger's newest entry, %d, so it is sent nothing; reset the cursor", t.progress.After, first.Last)
+	}
+	return d
 }
 
 // entriesAfter counts the entries above an id, given the ledger's first page.

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
 	"github.com/muster/muster/agent/internal/state"
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
@@ -52,6 +54,19 @@ func TestAResetWinsOverABatchInFlight(t *testing.T) {
 	want(t, entry.Principal+" "+string(entry.Event)+" "+entry.Detail, "dana audit-sink-cursor-reset name=siem after=0")
 	want(t, codeOf(w.ResetCursor(t.Context(), "dana", "siem", 3)), api.CodeInvalidInput)
 	want(t, codeOf(w.ResetCursor(t.Context(), "dana", "other", 0)), api.CodeNotFound)
+}
+
+func TestASinkThatStartsPastTheLedgersEndIsNotUpToDate(t *testing.T) {
+	w := newWorld(t)
+	r := w.receiver(must(webhooks.NewWebhookRaw([]byte(planted))))
+	must(w.CreateAuditSink(t.Context(), "dana", api.AuditSink{Name: "siem", URL: r.url, Secret: planted, After: 5000}))
+	const why = "its cursor, 5000, is past the ledger's newest entry, 1, so it is sent nothing; reset the cursor"
+	want(t, w.drain(sinksJob), reconcile.Result{Health: api.HealthDegraded, Message: "siem: " + why})
+	want(t, w.delivery("siem").Error, why)
+
+	check(w.ResetCursor(t.Context(), "dana", "siem", 0))
+	want(t, w.drain(sinksJob).Health, api.HealthConverged)
+	wantList(t, entryIDs(r.take()), 1, 2)
 }
 
 func codeOf(err error) api.Code {
