@@ -137,6 +137,18 @@ func TestAFlappingReconcilerStaysAtItsWorstUntilItSettles(t *testing.T) {
 	s.expect(2*time.Second, "health-changed failed converged 1")
 }
 
+func TestARecoveryAfterAPauseIsNotFlapping(t *testing.T) {
+	s := newStory(t, 1)
+	for _, health := range []api.Health{api.HealthFailed, api.HealthDisabled, api.HealthConverged} {
+		s.Entries[0].Health = health
+		s.pass(30 * time.Second)
+	}
+	if slices.ContainsFunc(s.sent, func(e Event) bool { return e.Flapping }) {
+		t.Errorf("an event warns of flapping: %+v", s.sent)
+	}
+	s.expect(0, "health-changed converged failed 1", "health-changed failed disabled 1", "health-changed disabled converged 1")
+}
+
 func TestEndlessFlappingStaysDamped(t *testing.T) {
 	s := newStory(t, 1)
 	for range 120 {

@@ -98,7 +98,8 @@ func (v view) health(e api.FleetEntry) sighting {
 	from := cmp.Or(told, api.HealthNeverRan)
 	trouble := e.Health == api.HealthDegraded || e.Health == api.HealthFailed
 	s.quiet = told == "" && !trouble
-	s.worse = !s.quiet && e.Health.Severity() > from.Severity()
+	// Converged ranks above disabled, but a good pass after a pause is a recovery.
+	s.worse = !s.quiet && e.Health != api.HealthConverged && e.Health.Severity() > from.Severity()
 	s.urgent = s.worse && trouble
 	s.event = Event{
 		Type: api.EventHealthChanged, Reconcilers: []string{e.Name}, From: string(from), To: s.value,
