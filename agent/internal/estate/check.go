@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -77,8 +78,12 @@ func checkURL(text string) []api.FieldError {
 	case strings.Contains(text, " ") || !printable(text):
 		return fault("url", "must have no spaces or invisible characters")
 	}
-	if u, err := url.Parse(text); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
+	u, err := url.Parse(text)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
 		return fault("url", "must be an http or https URL with a host, such as https://example.com/path")
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
+		return fault("url", "its port must be from 1 to 65535")
 	}
 	return nil
 }

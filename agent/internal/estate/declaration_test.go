@@ -94,6 +94,7 @@ func TestABadEntryFailsAloneAndShowsNoSecret(t *testing.T) {
 		{"webhooks", with("CI_SECRET", "MUSTER_TEST_NEVER_SET"), "line 2: secret: ${MUSTER_TEST_NEVER_SET} is not set"},
 		{"webhooks", with("CI_SECRET", "file:absent"), "line 2: secret: ${file:absent} cannot be read"},
 		{"webhooks", with("a.example", "a.example:port"), "line 2: url: must be an http or https URL"},
+		{"webhooks", with("a.example", "a.example:80443"), "line 2: url: its port must be from 1 to 65535"},
 		{"webhooks", with("a.example", "${HOST}"), "line 2: url: references are expanded only in secret"},
 		{"webhooks", with("name: a", "name: a, events: [helth-changed, row-stale]"), `did you mean "health-changed"?; "row-stale" is not known`},
 		{"audit-sinks", with("name: a", "name: a, batch-size: 0"), "line 2: batch-size: must be from 1 to 10000"},
