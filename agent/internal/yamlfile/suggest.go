@@ -4,6 +4,9 @@ import "strings"
 
 // Suggest says what to write in place of a word that is not among the choices.
 func Suggest[T ~string](word string, choices []T) string {
+	if len(choices) == 0 {
+		return "there are none to choose from"
+	}
 	if near, ok := nearest(word, choices); ok {
 		return `did you mean "` + string(near) + `"?`
 	}

@@ -163,3 +163,9 @@ func TestUnreadableFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestSuggestWithNoChoices(t *testing.T) {
+	if got := Suggest[string]("certs", nil); got != "there are none to choose from" {
+		t.Errorf("got %q", got)
+	}
+}
