@@ -52,6 +52,9 @@ func TestWhatEachCommandSendsAndSays(t *testing.T) {
 		{"estate sink reset-cursor s --after 0", `PUT /api/audit/sinks/s/cursor {"after":0}`, 204, "", "above 0"},
 		{"estate deliveries", "GET /api/deliveries", 200, `{"items":[]}`, "There are no"},
 		{"token create ci --role admin --for 1d", `POST /api/tokens {"principal":"ci","roles":["admin"],"expiresInSeconds":86400}`, 201, `{"id":"1","secret":"xyz"}`, "again. xyz"},
+		{"networks retry a", "POST /v1/networks/a/retry", 204, "", "goes on"},
+		{"networks abort a", "POST /v1/networks/a/abort", 204, "", "is aborted"},
+		{"policy validate -", "POST /api/policy/validate \ufeffs3cret", 204, "", "valid policy"},
 		{"token revoke 1", "DELETE /api/tokens/1", 204, "", "Revoked"},
 		{"ledger", "GET /api/audit?tail=50", 200, `{"items":[{"id":7,"principal":"me"}]}`, "7 - me"},
 		{"ledger --after 0 --limit 2 --json", "GET /api/audit?after=0&limit=2", 200, `{"items":[{"id":7}]}`, `"id": 7`},
@@ -85,7 +88,7 @@ func TestEveryCommandReadsWithJSONOrObeysReadOnly(t *testing.T) {
 	problem, _ := json.Marshal(api.NewProblem(api.CodeForbidden, "no"))
 	for _, cmd := range everyCommand(new(app).rootCommand()) {
 		args := strings.TrimPrefix(cmd.Parent().CommandPath(), "muster") + " " + cmd.Use
-		args = strings.NewReplacer("--after ID", "--after 1").Replace(args)
+		args = strings.NewReplacer("--after ID", "--after 1", "[NETWORK]", "").Replace(args)
 		s, sent := canned(t, http.StatusForbidden, string(problem))
 		if cmd.Annotations[changesAnnotation] != "" {
 			if s.run("--read-only "+args, 1, "refused under --read-only"); len(sent) > 0 {

@@ -93,15 +93,18 @@ type usageError struct {
 // takes checks the number of a command's arguments.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) > 0 && cmd.HasSubCommands():
+		if len(args) > 0 && cmd.HasSubCommands() {
 			return usageError{unknownCommand(cmd, args[0]), cmd}
-		case len(args) < least || len(args) > most || (len(args) > 0 && args[0] == ""):
-			return usageError{fmt.Errorf("usage: %s", cmd.UseLine()), cmd}
-		default:
-			return nil
 		}
+		return counted(cmd, args, least, most)
 	}
+}
+
+func counted(cmd *cobra.Command, args []string, least, most int) error {
+	if len(args) < least || len(args) > most || (len(args) > 0 && args[0] == "") {
+		return usageError{fmt.Errorf("usage: %s", cmd.UseLine()), cmd}
+	}
+	return nil
 }
 
 func unknownCommand(parent *cobra.Command, name string) error {
@@ -130,7 +133,7 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addGlobalFlags(root)
 	root.AddCommand(a.readCommands()...)
 	root.AddCommand(a.runCommand(), a.pauseCommand(), a.resumeCommand(), a.waitCommand(),
-		a.wrapCommand(), a.reportCommand(), a.tokenCommand(), a.ledgerCommand())
+		a.wrapCommand(), a.reportCommand(), a.tokenCommand(), a.ledgerCommand(), a.networksCommand(), a.policyCommand())
 	below(root, "estate").AddCommand(a.marketplaceCommand(), a.grantCommand(), a.webhookCommand(),
 		a.sinkCommand(), a.deliveriesCommand())
 	changes(below(root, "forget"))

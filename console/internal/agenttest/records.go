@@ -20,6 +20,7 @@ type Records struct {
 	Events     []api.Event
 	Deliveries []api.Delivery
 	Ledger     []api.LedgerEntry
+	Networks   []api.Network
 }
 
 // Cause is the last line that Incident's failing reconciler printed.
@@ -28,6 +29,7 @@ const Cause = "error: account key is not authorised for api.example.com"
 // IncidentRecords goes with Incident.
 func IncidentRecords() Records {
 	return Records{
+		Networks: []api.Network{Manual("devnet"), Aborted("mainnet")},
 		Passes: map[string][]api.NodePasses{"cert-sync": {
 			{NodeID: "n3", Passes: failingPasses()},
 			{NodeID: "n1", Unavailable: "n1 has failed", LastMessage: "14 certificates are current"},
@@ -95,6 +97,7 @@ func (a *Agent) routeRecords(mux *http.ServeMux, view client.View) {
 	a.mu.Lock()
 	records := a.records
 	a.mu.Unlock()
+	routeNetworks(mux, records.Networks)
 	mux.Handle("GET "+api.PathDeliveries, items(records.Deliveries))
 	mux.Handle("GET "+api.PathAudit, items(records.Ledger))
 	mux.HandleFunc("GET "+api.PathEvents, func(w http.ResponseWriter, r *http.Request) {

@@ -23,7 +23,7 @@ func (s Scene) FleetTable() text.Table {
 		{Title: "LEADER", Min: 8, Spare: 1},
 		{Title: "FRESH", Spare: 2},
 		{Title: "DRIFT", Spare: 4},
-		{Title: "WHY", Min: 14, Spare: 3},
+		{Title: "WHY", Min: 13, Spare: 3},
 	}}
 	for _, e := range worstFirst(s.Items) {
 		table.Rows = append(table.Rows, text.Row{Key: e.Name, Problem: isProblem(e), Cells: []text.Line{

@@ -31,6 +31,9 @@ func (fleet) preview(c canvas, name string) []text.Line {
 	if entry.Runbook != "" && entry.Health != api.HealthConverged {
 		lines = append(lines, text.Cat(text.Muted.Say("Runbook: "), text.Accent.Say(entry.Runbook)))
 	}
+	if _, ok := say.NetworkOf(name); ok {
+		lines = append(lines, text.Accent.Say("Press n for its phase, validators and upgrade."))
+	}
 	room := c.height - len(lines) - 1
 	if len(entry.Nodes) == 0 || room < 2 {
 		return lines

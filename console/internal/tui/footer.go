@@ -79,11 +79,12 @@ func (m *model) footerKeys() []key.Binding {
 	}
 	switch {
 	case top.filter != text.Filter{}:
-		keys = append(keys, keyClear)
+		return append(keys, keyClear, keyHelp)
 	case top != m.tabs[m.active].layers[0]:
-		keys = append(keys, keyBack)
+		return append(keys, keyBack, keyHelp)
+	default:
+		return append(keys, keyQuit, keyHelp)
 	}
-	return append(keys, keyQuit, keyHelp)
 }
 
 func hints(keys []key.Binding) text.Line {

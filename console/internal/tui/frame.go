@@ -21,6 +21,7 @@ func (m *model) canvas() canvas {
 	now := m.now()
 	c := canvas{Scene: m.feed.scene(now), palette: m.Palette, filter: m.top().filter, width: m.width, local: now}
 	c.linked = m.feed.heard() && m.feed.lost == nil
+	c.mayAct = c.Live && !m.ReadOnly
 	if !c.Live {
 		c.palette = c.palette.WithoutGreen()
 	}

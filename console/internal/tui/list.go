@@ -15,6 +15,8 @@ const (
 	gutter = 2
 	// A list shorter than this has no room for a preview.
 	minPreviewHeight = 11
+	// A preview shrinks to leastPreview, with its rule, if then every row fits.
+	leastPreview = 4
 )
 
 // subject is what a list is about. It may also be a fetcher, and have offers
@@ -119,6 +121,9 @@ func (l *list) layout(c canvas) []string {
 	}
 	room := c.height - len(lines)
 	l.fit = max(1, min(len(table.Rows), room-1-previewHeight(room)))
+	if len(table.Rows) <= room-1-leastPreview {
+		l.fit = len(table.Rows)
+	}
 	lines = append(lines, l.window(table, c.width)...)
 
 	if c.height -= len(lines) + 1; c.height > 0 {
@@ -137,7 +142,7 @@ func airy(intro []text.Line) []text.Line {
 	return slices.Concat(blank, intro, blank)
 }
 
-// previewHeight is the least that the preview keeps of room, with its rule.
+// previewHeight is what the preview keeps of room, with its rule, in a long list.
 func previewHeight(room int) int {
 	if room < minPreviewHeight {
 		return 0

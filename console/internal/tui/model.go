@@ -52,6 +52,7 @@ func newModel(ctx context.Context, options Options, now func() time.Time) *model
 			newTab("1", "fleet", &list{subject: fleet{}}),
 			newTab("2", "nodes", &list{subject: nodes{}}),
 			newTab("3", "estate", newEstate()),
+			newTab("4", "networks", &list{subject: newNetworks()}),
 			newTab("5", "events", newEvents()),
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 
 	"github.com/muster/muster/api"
+	"github.com/muster/muster/console/internal/say"
 )
 
 // offer is a key that one screen adds. It opens a screen, or else a dialog.
@@ -42,7 +43,7 @@ func (m *model) offers(c canvas) []offer {
 		all = o.offers(c)
 	}
 	isAction := func(o offer) bool { return o.ask != nil }
-	if m.ReadOnly || !c.Live {
+	if !c.mayAct {
 		all = slices.DeleteFunc(all, isAction)
 	}
 	if m.ReadOnly {
@@ -59,7 +60,12 @@ func reconcilerOffers(c canvas, name string) []offer {
 	if _, ok := c.Entry(name); !ok {
 		return nil
 	}
-	return append([]offer{opening(keyOutput, func() screen { return newOutput(newHistory(name, "")) })}, reconcilerActions(c, name)...)
+	var all []offer
+	if network, ok := say.NetworkOf(name); ok {
+		all = append(all, opening(keyNetwork, func() screen { return newNetworks().open(network) }))
+	}
+	all = append(all, opening(keyOutput, func() screen { return newOutput(newHistory(name, "")) }))
+	return append(all, reconcilerActions(c, name)...)
 }
 
 func reconcilerActions(c canvas, name string) (all []offer) {

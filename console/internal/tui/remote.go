@@ -95,10 +95,15 @@ func (r *remote[T]) receive(value T, err error) (news bool) {
 
 func (r *remote[T]) answered() bool { return !r.gotAt.IsZero() }
 
-// current returns the value unless it is too old to stand beside live data,
-// where it would pass for evidence.
+// expired reports whether the value is too old to stand beside live data, where
+// it would pass for evidence.
+func (r *remote[T]) expired(c canvas) bool {
+	return r.answered() && c.local.Sub(r.gotAt) > refetchEvery+fetchTimeout
+}
+
+// current returns the value unless it has expired and the rest is live.
 func (r *remote[T]) current(c canvas) (value T) {
-	if !c.Live || c.local.Sub(r.gotAt) <= refetchEvery+fetchTimeout {
+	if !c.Live || !r.expired(c) {
 		return r.value
 	}
 	return value

@@ -19,6 +19,8 @@ type canvas struct {
 	local time.Time
 	// linked is set while an agent answers, if only for itself.
 	linked bool
+	// mayAct is set while actions are offered.
+	mayAct bool
 }
 
 // screen is what lies between the header and the footer.

@@ -131,7 +131,7 @@ func TestAQuietFleetCostsUnder200BytesASecond(t *testing.T) {
 		}
 	}
 	for _, size := range [][2]int{{80, 24}, {250, 70}} {
-		for _, keys := range []string{"1", "enter", "2", "2 enter", "3", "5"} {
+		for _, keys := range []string{"1", "enter", "2", "2 enter", "3", "4", "4 enter", "5"} {
 			r := newRig(t).resize(size[0], size[1]).show(view).press(keys)
 			bytes := 0
 			for second := range seconds {
