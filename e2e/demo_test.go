@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,11 +17,39 @@ import (
 // processes whose arguments name it.
 func wantNothingLeft(t *testing.T, tmp string) {
 	t.Helper()
+	if err := nothingLeft(t, tmp); err != nil {
+		t.Error(err)
+	}
+}
+
+func nothingLeft(t *testing.T, tmp string) error {
 	if files, _ := os.ReadDir(tmp); len(files) > 0 {
-		t.Errorf("the demo left %v", files)
+		return fmt.Errorf("the demo left %v", files)
 	}
 	if processes, _ := run(t, "ps", "-A", "-ww", "-o", "args"); strings.Contains(processes, tmp) || !strings.Contains(processes, "ps -A") {
-		t.Errorf("the demo left a process:\n%s", processes)
+		return fmt.Errorf("the demo left a process:\n%s", processes)
+	}
+	return nil
+}
+
+func TestADemoThatIsStoppedLeavesNothing(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
+		tmp := shortTempDir(t)
+		cmd := exec.Command(agentBin, "demo")
+		cmd.Env = environment("TMPDIR=" + tmp)
+		must(t, cmd.Start())
+		t.Cleanup(func() { _ = cmd.Process.Kill() })
+		standIn := regexp.MustCompile(`stand-in --dir \S*` + regexp.QuoteMeta(tmp))
+		eventually(t, "a stand-in validator to run", func() error {
+			processes, _ := run(t, "ps", "-A", "-ww", "-o", "args")
+			return unless(standIn.MatchString(processes), processes)
+		})
+		must(t, cmd.Process.Signal(signal))
+		if err := cmd.Wait(); signal == os.Interrupt {
+			must(t, err)
+		}
+		eventually(t, "nothing to be left after "+signal.String(), func() error { return nothingLeft(t, tmp) })
 	}
 }
 
@@ -32,6 +61,8 @@ func TestTheDemoWithoutATerminal(t *testing.T) {
 		t.Errorf("exit code %d", code)
 	}
 	wantText(t, out, "curl -H", "restoring", "repaired the drift", "has taken over backup", "converged·stale", "compliance/auditor/-", "status.html: No such file")
+	wantText(t, strings.Join(strings.Fields(out), " "), "stand-in validators", "completed: 3 of 3 done at v1.1.0",
+		"luxd-2 failed the ready gate after 5 retries", "luxd-2 v1.2.0-bad yes no", "luxd-1 v1.1.0 yes yes", "luxd-0 v1.1.0 yes yes")
 	wantNothingLeft(t, tmp)
 }
 
@@ -43,7 +74,10 @@ func TestTheDemoInTheConsole(t *testing.T) {
 	cmd.Env = environment("TMPDIR="+tmp, "TERM=xterm-256color")
 	term := terminal.Start(t, cmd, 80, 24)
 	term.Patience = patience
-	screen := term.AwaitText("The end.", "4/5 nodes", "site-pages failed", "estate degraded", "2 drifted", "stale", api.PathFleet)
+	screen := term.AwaitText("The end.", "4/5 nodes", "site-pages failed", "estate degraded", "2 drifted", "stale", "network-luxnet degraded", api.PathFleet)
+	if strings.Contains(screen.String(), " below ") {
+		t.Errorf("some reconcilers are out of sight:\n%s", screen)
+	}
 
 	// The curl line on the screen works as it stands.
 	curl := regexp.MustCompile(`Bearer (\w+)' \\\s+http://([\d.:]+)(\S+)`).FindStringSubmatch(screen.String())
@@ -58,6 +92,8 @@ func TestTheDemoInTheConsole(t *testing.T) {
 	term.AwaitText("n5", "alive", "failed")
 	term.Type("3")
 	term.AwaitText("compliance", "missing", "siem", "changed")
+	term.Type("4")
+	term.AwaitText("[Degraded for", "aborted: 0 of 3", "retry 5/5", "luxd-2 v1.2.0-bad yes no", "luxd-1 v1.1.0 yes yes")
 	term.Type("q")
 	if code := term.Wait(); code != 0 || !term.Screen().Restored {
 		t.Errorf("exit code %d, and the terminal is left as:\n%s", code, term.Screen())

@@ -35,6 +35,8 @@ const goldenConf = "workers = 4\nlog_level = info\n"
 type cluster struct {
 	dir, token string
 	nodes      []*node
+	network    *network
+	sweeper    *sweeper
 	// receiver takes what the estate's webhook and sink deliver.
 	receiver *httptest.Server
 }
@@ -45,6 +47,7 @@ type node struct {
 	Seeds             []string
 	// ServesConsole keeps the node from leading the job whose leader is killed.
 	ServesConsole bool
+	Network       *network
 
 	dir   string
 	cmd   *exec.Cmd
@@ -58,8 +61,12 @@ func newCluster() (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	sweeper, err := startSweeper(dir)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	return &cluster{dir: dir, token: rand.Text(), receiver: receiver}, nil
+	return &cluster{dir: dir, token: rand.Text(), network: &network{Version: firstVersion}, sweeper: sweeper, receiver: receiver}, nil
 }
 
 func (c *cluster) declaration() string {
@@ -83,7 +90,7 @@ func (c *cluster) write(name, text string) error {
 
 func (c *cluster) start(agent string) error {
 	const size = 5
-	port, err := freePorts(3 * size)
+	port, err := freePorts(3*size + validators)
 	if err != nil {
 		return err
 	}
@@ -96,39 +103,54 @@ func (c *cluster) start(agent string) error {
 		n := &node{
 			Name: fmt.Sprint("n", i+1), API: loopback(port + 3*i), Gossip: loopback(port + 3*i + 1),
 			Seeds: []string{loopback(port + 1), loopback(port + 4), loopback(port + 7)}, ServesConsole: i == size-1,
+			Network: c.network,
 		}
 		n.dir, c.nodes = filepath.Join(c.dir, n.Name), append(c.nodes, n)
-		var text strings.Builder
-		if err := template.Must(template.New("").Parse(agentTemplate)).Execute(&text, n); err != nil {
-			return err
-		}
-		files[n.Name+"/agent.yaml"], files[n.Name+"/etc/app.conf"] = text.String(), goldenConf
+		files[n.Name+"/etc/app.conf"] = goldenConf
 	}
+	err = errors.Join(c.planNetwork(agent, port+3*size), c.configure())
 	for name, text := range files {
 		err = errors.Join(err, c.write(name, text))
 	}
 	for _, n := range c.nodes {
 		if err == nil {
-			err = n.start(agent)
+			err = n.start(agent, c.sweeper)
 		}
 	}
 	return err
 }
 
-func (n *node) start(agent string) error {
+// configure writes every node's configuration.
+func (c *cluster) configure() error {
+	for _, n := range c.nodes {
+		var text strings.Builder
+		if err := template.Must(template.New("").Parse(agentTemplate)).Execute(&text, n); err != nil {
+			return err
+		}
+		if err := c.write(n.Name+"/agent.yaml", text.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *node) start(agent string, sweeper *sweeper) error {
 	log, err := os.Create(filepath.Join(n.dir, "agent.log"))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
 	cmd := exec.Command(agent, "run", "--config", filepath.Join(n.dir, "agent.yaml"))
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, childAttributes()
+	// Its own process group keeps the terminal's signals from it.
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
+	sweeper.adopt(cmd, "KILL")
 	n.cmd, n.ended = cmd, make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // crashed says how it ended
+		sweeper.release(cmd)
 		close(n.ended)
 	}()
 	return nil
@@ -163,7 +185,8 @@ func (c *cluster) close() error {
 		force.Stop()
 	}
 	c.receiver.Close()
-	return os.RemoveAll(c.dir)
+	defer awaitEnd(c.validatorIDs())
+	return c.sweeper.finish()
 }
 
 func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }

@@ -1,6 +1,6 @@
-// Package demo runs five real agents in a temporary folder and breaks things
-// for them to notice. It only starts processes and edits files: all that is
-// shown comes from the agents.
+// Package demo runs five real agents and some stand-in validators in a temporary
+// folder, and breaks things for the agents to notice. It only starts processes
+// and edits files: all that is shown comes from the agents.
 package demo
 
 import (
@@ -44,10 +44,12 @@ func Run(ctx context.Context) (err error) {
 	} else {
 		err = inText(ctx, c, console)
 	}
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being told to stop is no failure
+	select {
+	case <-ctx.Done():
+		return nil // being told to stop is no failure
+	default:
+		return err
 	}
-	return err
 }
 
 // programs finds this program, and muster beside it or on the path.
@@ -97,7 +99,12 @@ func inConsole(ctx context.Context, c *cluster, console string) error {
 	})
 	cmd := c.muster(ctx, console, "--notice-file", filepath.Join(c.dir, notice))
 	cmd.Stdin = os.Stdin
-	return cmd.Run()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	c.sweeper.adopt(cmd, "TERM")
+	defer c.sweeper.release(cmd)
+	return cmd.Wait()
 }
 
 func inText(ctx context.Context, c *cluster, console string) error {

@@ -39,7 +39,9 @@ func tell(ctx context.Context, c *cluster, to audience) error {
 	}
 	defer agent.Close()
 	s := &story{ctx: ctx, cluster: c, client: agent, audience: to}
-	for _, step := range []func(){s.form, s.repairDrift, s.killLeader, s.editEstate, s.breakSite} {
+	for _, step := range []func(){
+		s.form, s.upgrade, s.repairDrift, s.shipBadVersion, s.killLeader, s.editEstate, s.breakSite, s.end,
+	} {
 		step()
 	}
 	return s.err
@@ -51,7 +53,22 @@ func (s *story) form() {
 			return e.Health == api.HealthConverged && e.FreshNodes == len(s.cluster.nodes)
 		})
 	}
-	s.seen("five agents are checking real files. Now things go wrong.", "status")
+	s.awaitNetwork("run", func(n api.Network) bool { return n.Health == api.HealthConverged })
+	s.seen("five agents are checking real files, and three stand-in validators.", "status")
+}
+
+// upgrade goes on during the steps that follow, as does the bad one.
+func (s *story) upgrade() {
+	s.do("asking for "+goodVersion+" on the stand-in validators.", func() error { return s.cluster.want(goodVersion) })
+	s.awaitNetwork("begin its upgrade", upgradeTo(goodVersion, api.UpgradeRolling, api.UpgradeCompleted))
+	s.seen("luxnet is upgrading its stand-ins one at a time: see screen 4.", "networks", networkName)
+}
+
+func (s *story) shipBadVersion() {
+	s.awaitNetwork("finish its upgrade", upgradeTo(goodVersion, api.UpgradeCompleted))
+	s.seen("every stand-in validator has passed its gates at "+goodVersion+".", "networks", networkName)
+	s.do("asking for "+badVersion+", which never becomes ready.", func() error { return s.cluster.want(badVersion) })
+	s.awaitNetwork("try its canary", func(n api.Network) bool { return n.Validators[validators-1].Version == badVersion })
 }
 
 func (s *story) repairDrift() {
@@ -72,16 +89,18 @@ func (s *story) killLeader() {
 	})
 	next := s.await("backup", "get a new leader", func(e api.FleetEntry) bool { return e.LeaderNodeID != "" && e.LeaderNodeID != victim })
 	s.seen("killed "+victim+", and "+next.LeaderNodeID+" has taken over backup.", "status", "backup")
-	s.await("config-sync", "go stale", func(e api.FleetEntry) bool { return e.Stale })
-	s.seen(victim+"'s rows have gone stale, and no longer count.", "status")
 }
 
+// editEstate does not wait for the rows to go stale first, since the estate is
+// checked only every ten seconds.
 func (s *story) editEstate() {
 	s.do("editing the estate's declaration, without applying it.", func() error {
 		return s.cluster.write("estate.yaml", strings.NewReplacer(
 			"batch-size: 500", "batch-size: 100", "grants:\n", "grants:\n  - {principal: compliance, role: auditor}\n",
 		).Replace(s.cluster.declaration()))
 	})
+	s.await("config-sync", "go stale", func(e api.FleetEntry) bool { return e.Stale })
+	s.seen("the killed node's rows have gone stale, and no longer count.", "status")
 	s.poll("the estate to drift", func() bool {
 		drift, err := s.client.EstateDrift(s.ctx)
 		return err == nil && drift.Drifted() > 0
@@ -93,7 +112,26 @@ func (s *story) editEstate() {
 func (s *story) breakSite() {
 	s.do("deleting a page of the site.", func() error { return os.Remove(filepath.Join(s.cluster.dir, "site", "status.html")) })
 	s.await("site-pages", "fail", func(e api.FleetEntry) bool { return e.Health == api.HealthFailed })
-	s.seen("a node is dead, the estate has drifted and a page is gone. The end.", "status")
+}
+
+func (s *story) end() {
+	s.awaitNetwork("abort its upgrade", upgradeTo(badVersion, api.UpgradeAborted))
+	s.await("network-"+networkName, "be degraded", func(e api.FleetEntry) bool { return e.Health == api.HealthDegraded })
+	s.seen(badVersion+" was stopped at the canary, and reached no other stand-in.", "networks", networkName)
+	s.seen("a dead node, drift, a lost page, a stand-in's bad upgrade. The end.", "status")
+}
+
+func upgradeTo(version string, states ...api.UpgradeState) func(api.Network) bool {
+	return func(n api.Network) bool {
+		return n.Upgrade != nil && n.Upgrade.Version == version && slices.Contains(states, n.Upgrade.State)
+	}
+}
+
+func (s *story) awaitNetwork(what string, ok func(api.Network) bool) {
+	s.poll(networkName+" to "+what, func() bool {
+		n, err := s.client.Network(s.ctx, networkName)
+		return err == nil && len(n.Validators) == validators && ok(n)
+	})
 }
 
 func (s *story) do(text string, act func() error) {

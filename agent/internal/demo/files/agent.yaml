@@ -15,6 +15,21 @@ auth:
   tokens:
     - {principal: demo, token: "${file:../api.token}", roles: [admin]}
 estate: ../estate.yaml
+networks:
+  - name: luxnet
+    version: {{.Network.Version}}
+    validators:
+{{- range .Network.Validators}}
+      - {name: {{.Name}}, url: "http://{{.Address}}"}
+{{- end}}
+    commands:
+      version: cat ../$MUSTER_VALIDATOR/version 2>/dev/null || true
+      replace: |
+        dir=$(cd ../$MUSTER_VALIDATOR && pwd) &&
+        ../muster-agent stand-in --detach --dir "$dir" --listen $(cat "$dir/address") --version $MUSTER_VERSION
+      timeout: 5s
+    healthPolicy: {gracePeriodSeconds: 2, checkIntervalSeconds: 1}
+    upgradeStrategy: {strategyType: RollingCanary, stabilizationSeconds: 1}
 reconcilers:
   - name: backup
     interval: 2s
@@ -34,15 +49,6 @@ reconcilers:
     leaderGated: true
     takeTurns: true
     check: grep -c title ../site/index.html ../site/status.html
-  - name: log-size
-    kind: sampler
-    interval: 2s
-    check: |
-      echo "{\"drift\": $(find . -name '*.log' -size +2048 | wc -l)}"
   - name: nightly-export
     push: true
     interval: 24h
-  - name: laptop-cleanup
-    profiles: [single-node]
-    interval: 2s
-    check: rm -f ../backup.tar
