@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
 	"github.com/muster/muster/agent/internal/datadir"
@@ -15,7 +16,7 @@ import (
 // copied is what every node keeps of the control plane. The watched buckets hold
 // secrets, and a node needs to know only whether there is work to do for them.
 var copied = state.Selection{
-	Whole:   []state.Bucket{estate.GrantsBucket, tokens.Bucket, switchesBucket},
+	Whole:   []state.Bucket{estate.GrantsBucket, tokens.Bucket, state.SwitchesBucket},
 	Watched: []state.Bucket{estate.WebhooksBucket, estate.AuditSinksBucket, estate.MarketplacesBucket},
 }
 
@@ -24,7 +25,7 @@ func (n *node) openMirror() error {
 		Source: &n.control, Selection: copied, Save: n.saver(datadir.Copy), Logger: n.logger,
 		Changed: func(c *state.Copy) {
 			n.indexGrants(c)
-			n.runner.SetSwitches(switchesOf(c.Buckets[switchesBucket]))
+			n.runner.SetSwitches(switchesOf(c.Buckets[state.SwitchesBucket]))
 			n.outdateJobs()
 		},
 	}
@@ -45,10 +46,14 @@ func (n *node) indexGrants(c *state.Copy) {
 func (n *node) followMirror(ctx context.Context) {
 	retry := time.NewTicker(time.Second)
 	defer retry.Stop()
+	inform := sync.OnceFunc(func() { close(n.informed) })
 	for {
 		changed := n.gossip.Changed()
 		if leader := n.gossip.View().Member(n.control.Status().Leader); leader != nil && leader.Facts.LeadsTerm > 0 {
 			n.mirror.CatchUp(ctx, state.Revision(leader.Facts.CopyRevision))
+			if uint64(n.mirror.Current().Revision) >= leader.Facts.CopyRevision {
+				inform()
+			}
 		}
 		select {
 		case <-changed:

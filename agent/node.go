@@ -64,6 +64,8 @@ type node struct {
 
 	// jobsOutdated asks for the list of jobs to be made again.
 	jobsOutdated chan struct{}
+	// informed is closed once the mirror has caught up with the leader.
+	informed chan struct{}
 	// unrecorded holds ledger entries that wait for quorum.
 	unrecorded chan api.LedgerEntry
 	// first is what the runner published before there was gossip.
@@ -76,6 +78,7 @@ type node struct {
 // start does all that can refuse before anything that runs a command.
 func (n *node) start() error {
 	n.jobsOutdated, n.unrecorded = make(chan struct{}, 1), make(chan api.LedgerEntry, maxUnrecorded)
+	n.informed = make(chan struct{})
 	for _, step := range []func() error{
 		func() error { return checkRegistrations(n.options.Reconcilers, n.config) },
 		n.openData, n.openTimeline, n.openMirror, n.listen, n.openPort, n.makeRunner, n.startGossip, n.startControl,
@@ -86,7 +89,7 @@ func (n *node) start() error {
 	}
 	for _, loop := range []func(context.Context){
 		n.runner.Run, n.followJobs, n.followMirror, n.estate.runAtStartup, n.estate.follow,
-		n.trimLedger, n.recordLater, n.observeFleet, n.observeEstate, n.logRoster,
+		n.trimLedger, n.recordLater, n.observeFleet, n.observeEstate, n.logRoster, n.dropSuperseded,
 	} {
 		n.spawn(loop)
 	}
@@ -118,11 +121,12 @@ func (n *node) makeRunner() error {
 		Cluster: n.config.Cluster.Name, Node: n.config.Node, Estate: n.estate.Service,
 		Store: n.mirror, Ledger: &n.control, Fleet: fleet{n}.whole, Now: n.now, Logger: n.logger,
 	})
-	n.metrics = metrics.New(metrics.Options{Entries: fleet{n}.Entries, Roster: fleet{n}.Roster, Counters: n.counters})
+	n.metrics = metrics.New(metrics.Options{Entries: fleet{n}.summary, Roster: fleet{n}.Roster, Counters: n.counters})
 	options := runner.Options{
 		Holder:         lock.Holder{Node: n.config.Node, Run: rand.Text()},
 		Jobs:           n.jobs(),
-		Switches:       switchesOf(n.mirror.Current().Buckets[switchesBucket]),
+		Switches:       switchesOf(n.mirror.Current().Buckets[state.SwitchesBucket]),
+		Informed:       n.informed,
 		FreshnessFloor: n.config.FreshnessFloor,
 		LockTTL:        n.config.Cluster.LockTTL,
 		Locks:          &n.control,

@@ -14,11 +14,8 @@ import (
 	"github.com/muster/muster/gossip"
 )
 
-// switchesBucket holds a runner.Switch for each reconciler that has had one.
-const switchesBucket state.Bucket = "switches"
-
 // switchesOf leaves out a value that it cannot read, which leaves that job running.
-func switchesOf(contents state.Contents) map[string]runner.Switch {
+func switchesOf(contents state.Contents) runner.Switches {
 	switches := make(map[string]runner.Switch, len(contents.Values))
 	for name, value := range contents.Values {
 		var s runner.Switch
@@ -26,7 +23,7 @@ func switchesOf(contents state.Contents) map[string]runner.Switch {
 			switches[name] = s
 		}
 	}
-	return switches
+	return runner.Switches{Revision: uint64(contents.Revision), ByName: switches}
 }
 
 func (t triage) Run(ctx context.Context, principal, name string) error {
@@ -75,11 +72,11 @@ func (t triage) flip(ctx context.Context, name string, change func(api.FleetEntr
 		return err
 	}
 	for ctx.Err() == nil {
-		contents, err := t.mirror.Read(ctx, switchesBucket, 0)
+		contents, err := t.mirror.Read(ctx, state.SwitchesBucket, 0)
 		if err != nil {
 			return err
 		}
-		s := switchesOf(contents)[name]
+		s := switchesOf(contents).ByName[name]
 		if err := change(entry, &s); err != nil {
 			return err
 		}
@@ -88,8 +85,8 @@ func (t triage) flip(ctx context.Context, name string, change func(api.FleetEntr
 			return err
 		}
 		err = t.mirror.Commit(ctx, state.Txn{
-			IfItems: []state.Item{{Bucket: switchesBucket, Key: name, Value: contents.Values[name]}},
-			Writes:  []state.Item{{Bucket: switchesBucket, Key: name, Value: value}},
+			IfItems: []state.Item{{Bucket: state.SwitchesBucket, Key: name, Value: contents.Values[name]}},
+			Writes:  []state.Item{{Bucket: state.SwitchesBucket, Key: name, Value: value}},
 			Ledger:  records,
 		})
 		if !errors.Is(err, state.ErrConflict) {

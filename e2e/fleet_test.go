@@ -145,6 +145,12 @@ func TestPushedWork(t *testing.T) {
 	n1.awaitEntry("cron", "superseded", func(e api.FleetEntry) bool { return e.TotalNodes == 1 && e.Nodes[0].Via == "n2" })
 	n1.awaitEntry("cron", "overdue", func(e api.FleetEntry) bool { return e.Health == api.HealthDegraded && e.Overdue })
 	c.awaitEntry("cron", "stale", func(e api.FleetEntry) bool { return e.Health == api.HealthUnknown && e.Stale })
+
+	// The older report is gone for good, and not only outranked.
+	n2.kill()
+	n1.awaitRoster("n2 lost", func(r api.Roster) bool { return nodeOf(r, "n2").State == api.NodeFailed })
+	n1.do("forget", "n2")
+	n1.awaitEntry("cron", "with no rows", func(e api.FleetEntry) bool { return e.TotalNodes == 0 })
 }
 
 func TestOneNodeNeverAnswersForTheFleet(t *testing.T) {

@@ -236,3 +236,21 @@ func TestAnEmbeddedAgent(t *testing.T) {
 	}()
 	c.awaitEntry("spool", "cleaned", func(e api.FleetEntry) bool { return e.Health == api.HealthConverged && e.Message == "1 in the spool" })
 }
+
+func TestANodeThatMissedAPauseRunsNothing(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, `
+reconcilers:
+  - {name: gated, interval: 100ms, leaderGated: true, takeTurns: true, check: echo >> ran}
+`)
+	n3 := c.nodes[2]
+	n3.stop()
+	c.awaitQuorum()
+	c.nodes[0].do("pause", "gated", "--reason", "test")
+	before := len(readLines(n3.path("ran")))
+	c.start()
+	n3.awaitEntry("gated", "sit out", func(e api.FleetEntry) bool { return rowOf(e, "n3").Health == api.HealthDisabled })
+	if after := len(readLines(n3.path("ran"))); after != before {
+		t.Errorf("n3 ran %d passes of paused work", after-before)
+	}
+}

@@ -34,8 +34,11 @@ type engine struct {
 	blobs      map[blobHash]*blob
 	fetches    map[blobHash]*fetch
 	errands    []errand
-	sweptAt    time.Time
-	heardPeer  bool
+	// awakeAt is the last sign that this process was running. After a stall,
+	// snapshots are ignored until deafUntil.
+	awakeAt, deafUntil time.Time
+	sweptAt            time.Time
+	heardPeer          bool
 
 	out      []datagram
 	counters Counters
@@ -98,6 +101,7 @@ func newEngine(self identity, addr netip.AddrPort, manifest Manifest, random *ra
 		blobs:      map[blobHash]*blob{},
 		fetches:    map[blobHash]*fetch{},
 		sweptAt:    now,
+		awakeAt:    now,
 	}
 	e.own = own{boot: 1, bootedAt: now, about: about{Addr: addr}}
 	e.own.setManifest(manifest)

@@ -53,6 +53,25 @@ func TestDuplicatesAndOldSnapshotsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestWhatWaitedForAFrozenNodeIsNotFresh(t *testing.T) {
+	s := newSim(t, "a", "b")
+	s.report("b", api.HealthConverged, "")
+	s.run(time.Second)
+	a, b := s.nodes["a"], s.nodes["b"]
+	s.report("b", api.HealthDegraded, "")
+	b.step(b.now())
+	s.elapsed += 10 * time.Minute
+	for _, d := range b.out {
+		a.receive(d.data, a.now())
+	}
+	s.wantAge("a", "b", 10*time.Minute+time.Second)
+	b.out = nil
+	s.run(time.Second)
+	if row, age := s.row("a", "b"); row.Health != api.HealthDegraded || age < 10*time.Minute {
+		t.Errorf("once it is awake: %+v, %v old", row, age)
+	}
+}
+
 func TestLostUrgentSendsAreRepairedWithinASecond(t *testing.T) {
 	s := newSim(t, "a", "b")
 	toLose := 4

@@ -49,8 +49,18 @@ func (e *engine) heardTwin(from *link, now time.Time) {
 	e.setAbout(a, now)
 }
 
+// justWoke is true for a moment after the process was frozen. What waited in its
+// socket meanwhile is older than it says. The senders, if they live, are asked again.
+func (e *engine) justWoke(now time.Time) bool {
+	if now.Sub(e.awakeAt) > stallAfter {
+		e.deafUntil = now.Add(drainTime)
+	}
+	e.awakeAt = now
+	return now.Before(e.deafUntil)
+}
+
 func (e *engine) receiveSnapshot(m message, from *link, now time.Time) {
-	if m.subject == e.self.Name {
+	if m.subject == e.self.Name || e.justWoke(now) {
 		return
 	}
 	if t, forgotten := e.tombstones[m.subject]; forgotten && !m.version.after(t.Version) {

@@ -14,6 +14,9 @@ const (
 	busyStep = 25 * time.Millisecond
 	idleStep = 250 * time.Millisecond
 	saveSoon = time.Second
+	// A gap of stallAfter between steps is a freeze, whose backlog takes drainTime.
+	stallAfter = 3 * time.Second
+	drainTime  = 500 * time.Millisecond
 	// maxErrands bounds the queue of questions and tombstones.
 	maxErrands = 4 * maxPeers
 )
@@ -33,6 +36,9 @@ func (e *engine) queue(to identity, m message, at time.Time) {
 
 // step sends whatever is due, and returns how soon to step again.
 func (e *engine) step(now time.Time) time.Duration {
+	if e.justWoke(now) {
+		return busyStep // the answers would be ignored
+	}
 	if a := e.own.about; a.Twin != "" && now.Sub(e.own.twinAt) > 3*e.period {
 		a.Twin = ""
 		e.setAbout(a, now)

@@ -27,7 +27,7 @@ func (r *reader) cluster(v yamlfile.Value, node string) Cluster {
 		Bind:    r.gossipAddress(m.Get("bind"), netip.AddrPortFrom(netip.MustParseAddr(loopbackHost), gossipPort)),
 		Join:    join(m.Get("join")),
 		Voters:  voters(m.Get("voters")),
-		LockTTL: m.Get("lockTTL").Duration(15*time.Second, time.Second),
+		LockTTL: m.Get("lockTTL").Duration(15*time.Second, 3*time.Second),
 	}
 	if m.Get("name").IsSet() {
 		c.Name = name(m.Get("name"))

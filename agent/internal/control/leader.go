@@ -15,7 +15,10 @@ import (
 	"github.com/muster/muster/api"
 )
 
-const locksBucket state.Bucket = "locks"
+const (
+	locksBucket state.Bucket = "locks"
+	catchUpWait              = 200 * time.Millisecond
+)
 
 // term is what a leader holds in memory, and loses with the leadership.
 type term struct {
@@ -125,6 +128,12 @@ func (l leader) ledger(ctx context.Context, r ledgerRequest) (state.Page, error)
 }
 
 func (l leader) ask(ctx context.Context, a lock.Ask) (answer lock.Answer, err error) {
+	// A node that has missed a pause must not be granted the lock. It is about to
+	// hear of the new revision.
+	switches, err := l.fsm.db.Revision(state.Selection{Whole: []state.Bucket{state.SwitchesBucket}})
+	if err != nil || a.Switches != uint64(switches) {
+		return lock.Answer{Wait: catchUpWait}, err
+	}
 	err = l.withLock(ctx, a.Name, func(held *lock.Lock) { answer = held.Ask(a, l.Now()) })
 	return answer, err
 }

@@ -3,18 +3,22 @@
 package lock
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/muster/muster/api"
 )
 
 const (
 	// lateAfter is how long the last runner has the lock to itself once it is due.
 	lateAfter = 1500 * time.Millisecond
-	// The first frontRanks standbys ask at every interval, rankGap apart. Each
-	// one behind them waits an interval longer than the one before, so that a
-	// thousand standbys ask about ten times an interval between them.
-	frontRanks = 3
+	// A standby asks the square of its rank times rankGap after the lock is late,
+	// but at most longestLag. So the first few ask at every interval, a thousand
+	// ask some tens of times between them, and a pass is not put off for long
+	// even if all those in front have gone.
 	rankGap    = 200 * time.Millisecond
+	longestLag = time.Hour
 	// turnGap is how often the node that is next in turn asks.
 	turnGap = 100 * time.Millisecond
 	// noShowAfter is how late a standby may be before it loses its place.
@@ -35,6 +39,8 @@ type Ask struct {
 	Interval  time.Duration `json:"interval"`
 	TTL       time.Duration `json:"ttl"`
 	TakeTurns bool          `json:"takeTurns,omitempty"`
+	// Switches is the revision of the operators' switches that the asker goes by.
+	Switches uint64 `json:"switches,omitempty"`
 	// Nudge rises each time an operator wants a pass now.
 	Nudge uint64 `json:"nudge,omitempty"`
 	// Last is the asker's last pass. It stands in for a release that was lost,
@@ -47,6 +53,17 @@ type Answer struct {
 	// Fence is the grant's fencing token, or 0 if there is no grant.
 	Fence uint64        `json:"fence,omitempty"`
 	Wait  time.Duration `json:"wait,omitempty"`
+	// Spell comes with a grant.
+	Spell Spell `json:"spell,omitzero"`
+}
+
+// Spell is how the work has been going. It is handed from each runner to the
+// next, so that a change of leader does not make an old failure look new.
+type Spell struct {
+	Health api.Health    `json:"health"`
+	For    time.Duration `json:"for"`
+	// Streak counts failed or degraded passes in a row.
+	Streak int `json:"streak,omitempty"`
 }
 
 // Outcome is how a grant was used.
@@ -54,8 +71,9 @@ type Outcome struct {
 	Fence uint64 `json:"fence"`
 	// Finished is unset for a pass that was cut short, which leaves the work due.
 	Finished bool          `json:"finished,omitempty"`
-	Failed   bool          `json:"failed,omitempty"`
 	Ago      time.Duration `json:"ago,omitempty"`
+	// Spell is as it stood when the pass ended.
+	Spell Spell `json:"spell,omitzero"`
 }
 
 // Record is the part of a lock that is replicated and stored.
@@ -69,7 +87,7 @@ type Record struct {
 	// It is empty when the work is due at once.
 	LastRunner string    `json:"lastRunner,omitempty"`
 	EndedAt    time.Time `json:"endedAt,omitzero"`
-	Failed     bool      `json:"failed,omitempty"`
+	Spell      Spell     `json:"spell,omitzero"`
 	// Nudge is the highest that a grant has answered.
 	Nudge uint64 `json:"nudge,omitempty"`
 	// HandOff gives a peer the next turn, because a streak of failures began.
@@ -124,7 +142,7 @@ func (l *Lock) Release(o Outcome, now time.Time) {
 	}
 	if o.Finished {
 		l.LastRunner, l.EndedAt = l.Holder.Node, l.endedAt.UTC()
-		l.HandOff, l.Failed = o.Failed && !l.Failed, o.Failed
+		l.HandOff, l.Spell = o.Spell.Health == api.HealthFailed && l.Spell.Health != api.HealthFailed, o.Spell
 	}
 	l.Holder = Holder{}
 }
@@ -167,9 +185,13 @@ func (l *Lock) grant(a Ask, rank int, now time.Time) Answer {
 	if rank < len(l.standbys) {
 		l.standbys = slices.Delete(l.standbys, rank, rank+1)
 	}
-	l.Record = Record{Fence: l.Fence + 1, Holder: a.Holder, TTL: a.TTL, Failed: l.Failed, Nudge: l.nudge}
+	spell := l.Spell
+	if ended := cmp.Or(l.endedAt, l.EndedAt); spell.Health != "" && !ended.IsZero() {
+		spell.For += max(now.Sub(ended), 0)
+	}
+	l.Record = Record{Fence: l.Fence + 1, Holder: a.Holder, TTL: a.TTL, Spell: spell, Nudge: l.nudge}
 	l.deadline, l.endedAt = now.Add(a.TTL), time.Time{}
-	return Answer{Fence: l.Fence}
+	return Answer{Fence: l.Fence, Spell: spell}
 }
 
 // heldFor is how much longer another holder has the lock. A holder that asks
@@ -193,9 +215,11 @@ func (l *Lock) waitForTurn(a Ask, rank int, now time.Time) time.Duration {
 func (l *Lock) waitUntilDue(a Ask, rank int, now time.Time) time.Duration {
 	if held := l.heldFor(a, now); held > 0 {
 		// However soon the pass ends, no standby is wanted before this.
-		return min(held, a.Interval+lateAfter) + behind(rank, a.Interval)
+		return min(held, a.Interval+lateAfter) + behind(rank)
 	}
-	if l.LastRunner == "" {
+	// A last runner that does not know of its pass has lost or dropped the result,
+	// and the fleet has no verdict until there is another.
+	if l.LastRunner == "" || (a.Holder.Node == l.LastRunner && a.Last.Fence != l.Fence) {
 		return 0
 	}
 	due := l.dueAt(a.Interval, now)
@@ -203,7 +227,7 @@ func (l *Lock) waitUntilDue(a Ask, rank int, now time.Time) time.Duration {
 	late := due.Add(max(l.since.Sub(due), 0) + lateAfter)
 	switch {
 	case a.Holder.Node != l.LastRunner && now.Before(late):
-		return late.Sub(now) + behind(rank, a.Interval)
+		return late.Sub(now) + behind(rank)
 	case a.Holder.Node != l.LastRunner:
 		return 0
 	case l.HandOff && len(l.standbys) > 0 && l.nudge == l.Nudge:
@@ -229,11 +253,4 @@ func (l *Lock) dueAt(interval time.Duration, now time.Time) time.Time {
 	}
 }
 
-func behind(rank int, interval time.Duration) time.Duration {
-	if rank < frontRanks {
-		return time.Duration(rank) * rankGap
-	}
-	const longest = 7 * 24 * time.Hour
-	intervals := min(time.Duration(rank-frontRanks+1), longest/max(interval, 1))
-	return frontRanks*rankGap + intervals*interval
-}
+func behind(rank int) time.Duration { return min(time.Duration(rank*rank)*rankGap, longestLag) }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/muster/muster/api"
 )
 
 const (
@@ -58,7 +60,10 @@ func (f *fleet) run(d time.Duration) {
 
 func (f *fleet) wake(n *node) {
 	if n.fence != 0 {
-		n.last, n.fence, n.lastAt = Outcome{Fence: n.fence, Finished: true, Failed: n.failing}, 0, f.now
+		n.last, n.fence, n.lastAt = Outcome{Fence: n.fence, Finished: true}, 0, f.now
+		if n.failing {
+			n.last.Spell.Health = api.HealthFailed
+		}
 		f.lock.Release(n.last, f.now)
 		n.wakeAt = f.now.Add(interval)
 		return
@@ -167,9 +172,20 @@ func TestAThousandStandbysDoNotAllAsk(t *testing.T) {
 	f.run(interval)
 	f.asks = 0
 	f.run(10 * interval)
-	if f.asks > 150 || len(f.passes) != 11 {
+	if f.asks > 500 || len(f.passes) != 11 {
 		t.Errorf("%d asks and %d passes in ten intervals", f.asks, len(f.passes))
 	}
+}
+
+func TestAPassIsNotPutOffWhenTheFirstStandbysHaveGone(t *testing.T) {
+	f := newFleet(10)
+	f.run(interval / 2)
+	for _, n := range f.nodes[:5] {
+		n.dead = true
+	}
+	f.run(interval)
+	f.want(t, "n1 n6")
+	f.wantLastGap(t, interval+f.passTime+lateAfter+16*rankGap)
 }
 
 func TestANewGrantor(t *testing.T) {
@@ -195,9 +211,11 @@ func TestANewGrantor(t *testing.T) {
 			Record{Fence: 7, Holder: Holder{"n1", "run"}, TTL: ttl},
 			ask("n1", Outcome{Fence: 7, Finished: true, Ago: 10 * time.Second}), Answer{Wait: 50 * time.Second}},
 		"goes by the stored time": {
-			ended(20 * time.Second), ask("n1", Outcome{}), Answer{Wait: 40 * time.Second}},
+			ended(20 * time.Second), ask("n2", Outcome{}), Answer{Wait: 40*time.Second + lateAfter}},
+		"grants to a last runner that has no result": {
+			ended(20 * time.Second), ask("n1", Outcome{}), Answer{Fence: 8}},
 		"takes a time in the future as due": {
-			ended(-time.Hour), ask("n1", Outcome{}), Answer{Fence: 8}},
+			ended(-time.Hour), ask("n2", Outcome{}), Answer{Wait: lateAfter}},
 		"prefers elapsed time to its own wrong clock": {
 			ended(5 * time.Hour), ask("n1", Outcome{Fence: 7, Finished: true, Ago: 5 * time.Second}), Answer{Wait: 55 * time.Second}},
 		"lets the last runner go first": {

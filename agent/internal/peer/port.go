@@ -41,8 +41,8 @@ type Port struct {
 	routes  *http.ServeMux
 	server  *http.Server
 	client  *http.Client
-	// accepted holds each open *tls.Conn that the server took.
-	accepted sync.Map
+	// open holds each *tls.Conn, whichever side began it.
+	open sync.Map
 }
 
 // New returns a port that trusts whoever has one of the keys. It shows the first.
@@ -77,7 +77,7 @@ func (p *Port) SetKeys(keys [][]byte) error {
 		return err
 	}
 	p.tls.Store(config)
-	p.accepted.Range(func(conn, _ any) bool {
+	p.open.Range(func(conn, _ any) bool {
 		go func(conn *tls.Conn) {
 			// This waits for a handshake that is under way.
 			if state := conn.ConnectionState(); state.HandshakeComplete && config.VerifyConnection(state) != nil {
@@ -92,9 +92,9 @@ func (p *Port) SetKeys(keys [][]byte) error {
 func (p *Port) track(conn net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
-		p.accepted.Store(conn, struct{}{})
+		p.open.Store(conn, struct{}{})
 	case http.StateClosed, http.StateHijacked:
-		p.accepted.Delete(conn)
+		p.open.Delete(conn)
 	default:
 	}
 }
@@ -128,7 +128,8 @@ func (p *Port) Dial(ctx context.Context, addr, protocol string) (net.Conn, error
 	if err != nil {
 		return nil, fmt.Errorf("%w to the peer port %s: %w", ErrNotSent, addr, err)
 	}
-	return conn, nil
+	p.open.Store(conn, struct{}{})
+	return stream{conn, func() { p.open.Delete(conn) }}, nil
 }
 
 // Streams returns the connections that ask for a protocol, until ctx ends.

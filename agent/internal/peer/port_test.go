@@ -113,3 +113,20 @@ func TestARemovedKeyEndsItsConnections(t *testing.T) {
 		t.Error("the old key is still answered")
 	}
 }
+
+func TestARemovedKeyIsNotCalled(t *testing.T) {
+	evicted, p := newPort(t, "prod", "old"), newPort(t, "prod", "old", "new")
+	accepted := evicted.Streams(t.Context(), "raft/theirs")
+	conn, err := p.Dial(t.Context(), Addr(serve(t, evicted)).String(), "raft/theirs")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	theirs := <-accepted
+	if err := p.SetKeys([][]byte{[]byte("new")}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := theirs.Read(make([]byte, 1)); err == nil {
+		t.Error("the stream is still open")
+	}
+}

@@ -51,8 +51,10 @@ type board struct {
 	jobs           []Job
 	definitions    []gossip.Definition
 	shown, results rows
-	history        history
-	unsaved        bool
+	// work holds the digest of what each job ran to get its results.
+	work    map[string]string
+	history history
+	unsaved bool
 }
 
 // fits says whether a result can stand for one of the jobs.
@@ -67,13 +69,19 @@ func fits(row gossip.Row, jobs []Job) bool {
 func (b *board) keepFor(jobs []Job) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	before := len(b.results)
+	before, work := len(b.results), make(map[string]string, len(jobs))
+	for _, job := range jobs {
+		work[job.Name] = job.Work
+	}
 	b.results = slices.DeleteFunc(b.results, func(row gossip.Row) bool {
-		if !fits(row, jobs) {
+		// A verdict says nothing of a check that has been edited since.
+		useless := !fits(row, jobs) || b.work[row.Name] != work[row.Name]
+		if useless {
 			b.history.forget(row)
 		}
-		return !fits(row, jobs)
+		return useless
 	})
+	b.work = work
 	b.unsaved = b.unsaved || len(b.results) < before
 }
 
@@ -144,8 +152,9 @@ func (b *board) keep(row gossip.Row) {
 
 // saved is the stored form of the results. Its times are on the wall clock.
 type saved struct {
-	SavedAt time.Time `json:"savedAt"`
-	Rows    rows      `json:"rows"`
+	SavedAt time.Time         `json:"savedAt"`
+	Rows    rows              `json:"rows"`
+	Work    map[string]string `json:"work"`
 }
 
 // save returns once every result so far is on disk. Callers that wait for one
@@ -155,7 +164,7 @@ func (b *board) save() error {
 	defer b.saving.Unlock()
 	b.mu.Lock()
 	now, unsaved := b.Now(), b.unsaved
-	s := saved{now.UTC(), slices.Clone(b.results)}
+	s := saved{now.UTC(), slices.Clone(b.results), b.work}
 	b.unsaved = false
 	b.mu.Unlock()
 	if !unsaved {
@@ -184,19 +193,19 @@ func (b *board) saveOrLog() {
 
 // restore returns the saved results, aged by the wall clock. If that has gone
 // back, their age is not known.
-func restore(data json.RawMessage, now time.Time) (restored rows, err error) {
+func restore(data json.RawMessage, now time.Time) (restored rows, work map[string]string, err error) {
 	if data == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	var s saved
 	if err := json.Unmarshal(data, &s); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamagedResults, err)
+		return nil, nil, fmt.Errorf("%w: %w", ErrDamagedResults, err)
 	}
 	for _, row := range s.Rows {
 		row.AgeUnknown = row.AgeUnknown || s.SavedAt.After(now)
 		restored.put(retime(row, func(t time.Time) time.Time { return now.Add(-max(now.Sub(t), 0)) }))
 	}
-	return restored, nil
+	return restored, s.Work, nil
 }
 
 func retime(row gossip.Row, convert func(time.Time) time.Time) gossip.Row {

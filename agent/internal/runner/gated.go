@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/agent/internal/lock"
@@ -18,17 +19,19 @@ const (
 	erroredGap = time.Second
 	// releaseTimeout is short, because the next ask repeats a release.
 	releaseTimeout = time.Second
+	// leastMargin is longer than a command that has timed out is given to end.
+	leastMargin = 1200 * time.Millisecond
 )
 
 // grant is a lock that we hold, asked for at sentAt.
 type grant struct {
-	fence  uint64
+	lock.Answer
 	sentAt time.Time
 }
 
 // resumeGated takes up from a pass that ran before the loop began.
 func (l *loop) resumeGated(ctx context.Context) {
-	l.outcome = lock.Outcome{Fence: l.last.Fence, Finished: l.last.Message != lostLock, Failed: l.last.Health == api.HealthFailed}
+	l.outcome = lock.Outcome{Fence: l.last.Fence, Finished: !strings.HasPrefix(l.last.Message, lostLock)}
 	if l.job.TakeTurns {
 		l.stamp(l.row)
 		l.idle(ctx, l.untilNextTurn())
@@ -44,10 +47,10 @@ func (l *loop) tickGated(ctx context.Context) time.Duration {
 		return answer.Wait
 	}
 	l.outcome = lock.Outcome{Fence: answer.Fence}
-	if l.pass(ctx, &grant{answer.Fence, sentAt}) {
-		l.outcome.Finished, l.outcome.Failed = true, l.last.Health == api.HealthFailed
+	l.outcome.Finished = l.pass(ctx, &grant{answer, sentAt})
+	if l.stuck == nil {
+		l.release(ctx)
 	}
-	l.release(ctx)
 	if !l.outcome.Finished {
 		return retryGap
 	}
@@ -58,11 +61,11 @@ func (l *loop) tickGated(ctx context.Context) time.Duration {
 // has tried for a whole TTL, so that an election raises no alarm.
 func (l *loop) ask(ctx context.Context) (answer lock.Answer, sentAt time.Time) {
 	for began := l.Now(); ; {
-		if _, paused := l.pausedFor(); paused {
+		switches := l.switches.Load()
+		if sentAt = l.Now(); switches.ByName[l.job.Name].Active(sentAt) != nil {
 			return lock.Answer{}, sentAt
 		}
-		sentAt = l.Now()
-		answer, err := l.askOnce(ctx)
+		answer, err := l.askOnce(ctx, switches)
 		switch {
 		case ctx.Err() != nil && err != nil:
 			return lock.Answer{}, sentAt
@@ -79,12 +82,12 @@ func (l *loop) ask(ctx context.Context) (answer lock.Answer, sentAt time.Time) {
 	}
 }
 
-func (l *loop) askOnce(ctx context.Context) (lock.Answer, error) {
+func (l *loop) askOnce(ctx context.Context, switches *Switches) (lock.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(l.LockTTL/2, l.FreshnessFloor/2, 3*time.Second))
 	defer cancel()
 	return l.Locks.Ask(ctx, lock.Ask{
 		Name: l.job.Name, Holder: l.Holder, Interval: l.job.Interval, TTL: l.LockTTL,
-		TakeTurns: l.job.TakeTurns, Nudge: l.switchOf(l.job.Name).Nudge, Last: l.agedOutcome(),
+		TakeTurns: l.job.TakeTurns, Switches: switches.Revision, Nudge: switches.ByName[l.job.Name].Nudge, Last: l.agedOutcome(),
 	})
 }
 
@@ -92,6 +95,7 @@ func (l *loop) agedOutcome() lock.Outcome {
 	o := l.outcome
 	if o.Finished {
 		o.Ago = l.Now().Sub(l.last.RanAt)
+		o.Spell = lock.Spell{Health: l.last.Health, For: l.last.RanAt.Sub(l.last.Since), Streak: l.last.Streak}
 	}
 	return o
 }
@@ -118,15 +122,15 @@ func (l *loop) release(ctx context.Context) {
 }
 
 // hold renews a grant until ctx ends. The grantor counts the TTL from when a
-// request arrives, and we from when it left, less a fifth to stop the pass in.
+// request arrives, and we from when it left, less a margin to stop the pass in.
 func (l *loop) hold(ctx context.Context, g grant, stopPass context.CancelCauseFunc) {
-	left := func() time.Duration { return g.sentAt.Add(l.LockTTL * 4 / 5).Sub(l.Now()) }
+	left := func() time.Duration { return g.sentAt.Add(l.LockTTL - max(l.LockTTL/5, leastMargin)).Sub(l.Now()) }
 	lapse := time.AfterFunc(left(), func() { stopPass(reconcile.ErrLockLost) })
 	defer lapse.Stop()
 	for sleep(ctx, max(g.sentAt.Add(l.LockTTL/4).Sub(l.Now()), min(retryGap, l.LockTTL/20))) {
 		sentAt := l.Now()
 		attempt, cancel := context.WithTimeout(ctx, l.LockTTL/4)
-		held, err := l.Locks.Renew(attempt, l.job.Name, g.fence)
+		held, err := l.Locks.Renew(attempt, l.job.Name, g.Fence)
 		cancel()
 		switch {
 		case err != nil:

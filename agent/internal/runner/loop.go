@@ -6,13 +6,16 @@ import (
 	"time"
 
 	"github.com/muster/muster/agent/internal/lock"
-	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/gossip"
 )
 
-// firstTickWithin spreads the first ticks of a node's jobs.
-const firstTickWithin = 1500 * time.Millisecond
+const (
+	// firstTickWithin spreads the first ticks of a node's jobs.
+	firstTickWithin = 1500 * time.Millisecond
+	// informedWithin is how long a first tick waits to hear of a pause.
+	informedWithin = 1900 * time.Millisecond
+)
 
 // loop runs one job. It is the only thing that stamps the job's row, so a loop
 // that is stuck goes stale while the rest of the node carries on.
@@ -23,8 +26,8 @@ type loop struct {
 	// stop ends the loop, which then closes ended.
 	stop  context.CancelFunc
 	ended chan struct{}
-	// stuck yields when a pass that outlived its loop returns at last.
-	stuck <-chan reconcile.Result
+	// stuck is closed when a pass that outlived its loop returns at last, or the agent ends.
+	stuck <-chan struct{}
 
 	// last is the last finished pass. row is what is published: last, unless a
 	// repair is under way, the lock cannot be reached or the job is paused.
@@ -39,11 +42,22 @@ func newLoop(r *Runner, job Job) *loop {
 	if l.last, restored = r.board.result(job.Name, ""); !restored {
 		l.last = l.blank(api.HealthNeverRan)
 	}
-	l.row = l.last
+	l.row = l.recalled()
 	if _, paused := l.pausedFor(); paused || job.Disabled != "" {
 		l.row = l.blank(api.HealthDisabled)
 	}
 	return l
+}
+
+// recalled returns the last pass, to be shown again after a gap. Per node it keeps
+// its stamp, and so is stale if it is old. A leader's lease is measured up to its
+// stamp, so there it takes a new stamp to show that the lease has run out.
+func (l *loop) recalled() gossip.Row {
+	row := l.last
+	if l.job.LeaderGated {
+		row.StampedAt = l.Now()
+	}
+	return row
 }
 
 // hasRow is false for pushed work that is switched on, whose rows are reports.
@@ -71,7 +85,12 @@ func (l *loop) stamp(row gossip.Row) {
 func (l *loop) run(ctx context.Context) {
 	defer close(l.ended)
 	l.awaitStuck(ctx)
-	if !l.wait(ctx, rand.N(min(l.job.Interval, firstTickWithin))) {
+	patience := time.After(informedWithin)
+	l.wait(ctx, rand.N(min(l.job.Interval, firstTickWithin)))
+	select {
+	case <-l.Informed:
+	case <-patience:
+	case <-ctx.Done():
 		return
 	}
 	if l.last.AgeUnknown {
@@ -88,7 +107,7 @@ func (l *loop) run(ctx context.Context) {
 			continue
 		}
 		if l.row.Health == api.HealthDisabled {
-			l.show(l.last) // with its old stamp, so that an old verdict is stale
+			l.show(l.recalled())
 		}
 		switch {
 		case l.job.Push:
@@ -160,7 +179,9 @@ func (l *loop) awaitStuck(ctx context.Context) {
 	}
 	select {
 	case <-l.stuck:
-		l.stuck = nil
+		if l.running.Err() == nil {
+			l.stuck = nil
+		}
 	case <-ctx.Done():
 	}
 }

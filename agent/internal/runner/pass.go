@@ -33,23 +33,27 @@ func (l *loop) pass(running context.Context, g *grant) (finished bool) {
 	defer stop(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, l.job.Timeout, errTimedOut)
 	defer cancel()
-	// The lock is kept while a cancelled pass winds down.
+	// The lock is kept until the reconciler returns, however late that is.
 	holding, letGo := context.WithCancel(context.WithoutCancel(running))
-	defer letGo()
 	var fence uint64
 	if g != nil {
-		fence = g.fence
+		fence = g.Fence
 		go l.hold(holding, *g, stop)
 	}
 
 	began, nudge := l.Now(), l.switchOf(l.job.Name).Nudge
 	repairs := make(chan reconcile.Result, 1)
 	done := make(chan reconcile.Result, 1)
-	go l.reconcile(ctx, fence, repairs, done)
+	go func() {
+		defer letGo()
+		l.reconcile(ctx, fence, repairs, done)
+	}()
 	result, returned := l.await(ctx, repairs, done)
 
 	if !returned {
-		l.stuck = done
+		l.stuck = holding.Done()
+		unhook := context.AfterFunc(l.running, letGo) // unless the agent ends first
+		context.AfterFunc(holding, func() { unhook() })
 	}
 	cause := context.Cause(ctx)
 	switch {
@@ -65,11 +69,8 @@ func (l *loop) pass(running context.Context, g *grant) (finished bool) {
 		result.Message += ", and has not returned"
 	}
 	l.row.Awaited = nudge
-	l.record(result, fence, began)
-	if !returned {
-		letGo()
-		l.awaitStuck(running)
-	}
+	l.record(result, g, began)
+	l.awaitStuck(running)
 	return !errors.Is(cause, reconcile.ErrLockLost)
 }
 
@@ -140,14 +141,19 @@ func (l *loop) await(ctx context.Context, repairs, done <-chan reconcile.Result)
 // repair which keeps failing does not flap.
 func isTrouble(h api.Health) bool { return h == api.HealthDegraded || h == api.HealthFailed }
 
-func (l *loop) record(result reconcile.Result, fence uint64, began time.Time) {
+func (l *loop) record(result reconcile.Result, g *grant, began time.Time) {
 	now := l.Now()
 	was, row := l.last, withResult(l.row, result, now)
-	if fence != 0 && fence != was.Fence+1 && !l.job.TakeTurns {
-		row.Since, row.Streak = now, 0 // others have run it since our last pass
+	if g != nil {
+		row.Fence = g.Fence
+		if g.Fence != was.Fence+1 && !l.job.TakeTurns {
+			// Others have run it since our last pass, so we go on from theirs.
+			if row.Since, row.Streak = now, g.Spell.Streak; row.Health == g.Spell.Health {
+				row.Since = began.Add(-g.Spell.For)
+			}
+		}
 	}
 	row = finish(row, now.Sub(began), now)
-	row.Fence = fence
 	l.last, l.row = row, row
 	l.board.record(row, result)
 	if row.Health != was.Health && (row.Health != api.HealthConverged || was.Health != api.HealthNeverRan) {
@@ -155,7 +161,7 @@ func (l *loop) record(result reconcile.Result, fence uint64, began time.Time) {
 	}
 	// A locked pass is on disk before its lock is let go, or a crash would lose
 	// a result that is not due again for an interval.
-	if fence != 0 || row.Health != was.Health {
+	if g != nil || row.Health != was.Health {
 		l.board.saveOrLog()
 	}
 }

@@ -99,8 +99,26 @@ func (b *board) makeRoom(job Job, now time.Time) bool {
 	if now.Sub(oldest.StampedAt) <= job.Window(b.FreshnessFloor) {
 		return false
 	}
-	b.results.remove(oldest)
-	b.shown.remove(oldest)
-	b.history.forget(oldest)
+	b.drop(oldest)
 	return true
+}
+
+// Supersede drops a pushed row, if it is still the one given. Otherwise it would
+// come back when the node that took its source's later report is lost.
+func (r *Runner) Supersede(row gossip.Row) {
+	b := r.board
+	b.mu.Lock()
+	if i, found := b.results.find(row.Name, row.Source); found && b.results[i] == row {
+		b.drop(row)
+		b.publish()
+	}
+	b.mu.Unlock()
+	b.saveOrLog()
+}
+
+func (b *board) drop(row gossip.Row) {
+	b.results.remove(row)
+	b.shown.remove(row)
+	b.history.forget(row)
+	b.unsaved = true
 }

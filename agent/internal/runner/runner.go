@@ -47,12 +47,21 @@ func (s Switch) Active(now time.Time) *api.Pause {
 	return s.Pause
 }
 
+// Switches is every switch, at one revision of the control plane.
+type Switches struct {
+	Revision uint64
+	ByName   map[string]Switch
+}
+
 // Options is what a Runner is made from.
 type Options struct {
 	// Holder is this run of this node.
-	Holder         lock.Holder
-	Jobs           []Job
-	Switches       map[string]Switch
+	Holder   lock.Holder
+	Jobs     []Job
+	Switches Switches
+	// Informed is closed once Switches are known to be current. First ticks wait
+	// a moment for that.
+	Informed       <-chan struct{}
 	FreshnessFloor time.Duration
 	LockTTL        time.Duration
 	Locks          Locks
@@ -73,7 +82,7 @@ type Options struct {
 type Runner struct {
 	Options
 	board    *board
-	switches atomic.Pointer[map[string]Switch]
+	switches atomic.Pointer[Switches]
 	loops    atomic.Pointer[map[string]*loop]
 
 	// changing is held while loops are started or stopped.
@@ -84,12 +93,12 @@ type Runner struct {
 
 // New restores the last results and publishes each job's first row.
 func New(options Options) (*Runner, error) {
-	results, err := restore(options.Saved, options.Now())
+	results, work, err := restore(options.Saved, options.Now())
 	if err != nil {
 		return nil, err
 	}
 	r := &Runner{Options: options}
-	r.board = &board{Options: &r.Options, results: results}
+	r.board = &board{Options: &r.Options, results: results, work: work}
 	r.switches.Store(&options.Switches)
 	r.loops.Store(new(map[string]*loop))
 	r.SetJobs(options.Jobs)
@@ -125,8 +134,8 @@ func (r *Runner) start(l *loop) {
 }
 
 // SetJobs changes what runs. A job whose definition is the same goes on
-// undisturbed. One that has changed keeps its last result, and a pass of it
-// that is under way is stopped.
+// undisturbed. One that has changed keeps its last result unless its Work has,
+// and a pass of it that is under way is stopped.
 func (r *Runner) SetJobs(jobs []Job) {
 	r.changing.Lock()
 	defer r.changing.Unlock()
@@ -170,21 +179,21 @@ func (r *Runner) SetJobs(jobs []Job) {
 }
 
 // SetSwitches applies what operators have asked. A pass under way runs to its end.
-func (r *Runner) SetSwitches(switches map[string]Switch) {
+func (r *Runner) SetSwitches(switches Switches) {
 	old := *r.switches.Swap(&switches)
 	for name := range *r.loops.Load() {
-		if !reflect.DeepEqual(old[name], switches[name]) {
+		if !reflect.DeepEqual(old.ByName[name], switches.ByName[name]) {
 			r.Kick(name)
 		}
 	}
 }
 
-func (r *Runner) switchOf(name string) Switch { return (*r.switches.Load())[name] }
+func (r *Runner) switchOf(name string) Switch { return r.switches.Load().ByName[name] }
 
 // Pauses returns the pauses that are in force, by reconciler.
 func (r *Runner) Pauses() map[string]*api.Pause {
 	pauses, now := map[string]*api.Pause{}, r.Now()
-	for name, s := range *r.switches.Load() {
+	for name, s := range r.switches.Load().ByName {
 		if pause := s.Active(now); pause != nil {
 			pauses[name] = pause
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/muster/muster/agent/internal/lock"
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 )
@@ -196,9 +197,9 @@ func TestPauseResumeAndRunNow(t *testing.T) {
 				var passes atomic.Int32
 				r.start(job(counts(&passes), shape))
 				r.want(firstTick, api.HealthConverged, "pass 1")
-				r.SetSwitches(map[string]Switch{"job": {Nudge: 1}})
+				r.SetSwitches(Switches{ByName: map[string]Switch{"job": {Nudge: 1}}})
 				r.want(time.Second, api.HealthConverged, "pass 2")
-				r.SetSwitches(map[string]Switch{"job": {Nudge: 1, Pause: &api.Pause{Until: time.Now().Add(time.Hour)}}})
+				r.SetSwitches(Switches{ByName: map[string]Switch{"job": {Nudge: 1, Pause: &api.Pause{Until: time.Now().Add(time.Hour)}}}})
 				if row := r.want(time.Hour-time.Second, api.HealthDisabled, ""); !isFresh(row) {
 					t.Error("a paused row went stale")
 				}
@@ -270,6 +271,61 @@ func TestSourcesAreBounded(t *testing.T) {
 		r.after(time.Hour)
 		if err := report(maxSources); err != nil || len(r.after(0)) != maxSources {
 			t.Errorf("a stale source did not make room: %v", err)
+		}
+	})
+}
+
+func TestAnEditedCheckRunsAtOnce(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		daily := func(j *Job) { j.Interval, j.LeaderGated = 24*time.Hour, true }
+		r.start(job(gives(reconcile.Result{}, nil), daily))
+		r.want(time.Hour, api.HealthConverged, "")
+		r.start(job(gives(reconcile.Result{}, errors.New("stricter")), daily, func(j *Job) { j.Work = "edited" }))
+		r.want(firstTick, api.HealthFailed, "stricter")
+	})
+}
+
+func TestARestartDoesNotRenewALeadersLease(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.start(job(gives(reconcile.Result{}, nil), gated))
+		r.want(firstTick, api.HealthConverged, "")
+		r.stop()
+		time.Sleep(150 * time.Second)
+		r.with(func() { r.noQuorum = true })
+		r.start(job(untilCancelled, gated))
+		if row := r.after(0)[0]; row.StampedAt.Sub(row.RanAt) < 150*time.Second {
+			t.Errorf("the row hides how long ago its pass was: %+v", row)
+		}
+	})
+}
+
+func TestAStuckPassKeepsItsLock(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		release := make(chan struct{})
+		defer close(release)
+		r.start(job(func(context.Context, reconcile.Pass) (reconcile.Result, error) {
+			<-release
+			return reconcile.Result{}, nil
+		}, gated))
+		r.want(time.Minute, api.HealthFailed, "timed out after 20s, and has not returned")
+		r.SetJobs(nil)
+		r.after(time.Hour)
+		if answer, _ := (grantor{r}).Ask(t.Context(), lock.Ask{Holder: lock.Holder{Node: "n2"}, Interval: time.Minute}); answer.Fence != 0 {
+			t.Error("a peer was granted the lock")
+		}
+	})
+}
+
+func TestANewLeaderGoesOnFromTheLastOnesStreak(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		began := time.Now().Add(-time.Hour)
+		r.lock = lock.TakeUp(lock.Record{
+			Fence: 7, LastRunner: "n2", EndedAt: began.Add(50 * time.Minute),
+			Spell: lock.Spell{Health: api.HealthFailed, For: 50 * time.Minute, Streak: 4},
+		}, time.Now())
+		r.start(job(gives(reconcile.Result{}, errors.New("still")), gated))
+		if row := r.want(10*time.Second, api.HealthFailed, "still"); row.Streak != 5 || !row.Since.Equal(began) {
+			t.Errorf("got %+v", row)
 		}
 	})
 }

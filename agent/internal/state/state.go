@@ -39,6 +39,9 @@ type Page struct {
 	Last uint64 `json:"last"`
 }
 
+// SwitchesBucket holds what operators have asked of each reconciler.
+const SwitchesBucket Bucket = "switches"
+
 // FencesBucket holds the last fencing token of each lock.
 const FencesBucket Bucket = "fences"
 
