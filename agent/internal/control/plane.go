@@ -126,7 +126,7 @@ func (p *Plane) startRaft() (err error) {
 	p.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: newStreams(p), MaxPool: 2, Timeout: 5 * time.Second, Logger: c.Logger,
 	})
-	p.raft, err = raft.NewRaft(c, p.fsm, logs, p.store, p.store.snapshots, p.transport)
+	p.raft, err = raft.NewRaft(c, p.fsm, logs, p.store, p.store.snapshots, persistent{p.transport, p.replicates})
 	return err
 }
 
