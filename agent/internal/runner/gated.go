@@ -47,7 +47,8 @@ func (l *loop) tickGated(ctx context.Context) time.Duration {
 		return answer.Wait
 	}
 	l.outcome = lock.Outcome{Fence: answer.Fence}
-	l.outcome.Finished = l.pass(ctx, &grant{answer, sentAt})
+	// A grant can lapse before it is read, if the agent was frozen meanwhile.
+	l.outcome.Finished = l.lockLeft(sentAt) > 0 && l.pass(ctx, &grant{answer, sentAt})
 	if l.stuck == nil {
 		l.release(ctx)
 	}
@@ -121,11 +122,15 @@ func (l *loop) release(ctx context.Context) {
 	}
 }
 
-// hold renews a grant until ctx ends. The grantor counts the TTL from when a
-// request arrives, and we from when it left, less a margin to stop the pass in.
+// lockLeft is how much longer a pass may run. The grantor counts the TTL from when
+// a request arrives, and we from when it left, less a margin to stop the pass in.
+func (l *loop) lockLeft(sentAt time.Time) time.Duration {
+	return sentAt.Add(l.LockTTL - max(l.LockTTL/5, leastMargin)).Sub(l.Now())
+}
+
+// hold renews a grant until ctx ends.
 func (l *loop) hold(ctx context.Context, g grant, stopPass context.CancelCauseFunc) {
-	left := func() time.Duration { return g.sentAt.Add(l.LockTTL - max(l.LockTTL/5, leastMargin)).Sub(l.Now()) }
-	lapse := time.AfterFunc(left(), func() { stopPass(reconcile.ErrLockLost) })
+	lapse := time.AfterFunc(l.lockLeft(g.sentAt), func() { stopPass(reconcile.ErrLockLost) })
 	defer lapse.Stop()
 	for sleep(ctx, max(g.sentAt.Add(l.LockTTL/4).Sub(l.Now()), min(retryGap, l.LockTTL/20))) {
 		sentAt := l.Now()
@@ -139,7 +144,7 @@ func (l *loop) hold(ctx context.Context, g grant, stopPass context.CancelCauseFu
 			return
 		default:
 			g.sentAt = sentAt
-			lapse.Reset(left())
+			lapse.Reset(l.lockLeft(g.sentAt))
 		}
 	}
 }

@@ -56,6 +56,9 @@ func (l *loop) pass(running context.Context, g *grant) (finished bool) {
 		context.AfterFunc(holding, func() { unhook() })
 	}
 	cause := context.Cause(ctx)
+	if cause == nil && l.Now().Sub(began) > l.job.Timeout {
+		cause = errTimedOut // after a freeze, an old result can get here before the timer
+	}
 	switch {
 	case errors.Is(cause, errTimedOut):
 		result = reconcile.Result{Health: api.HealthFailed, Message: fmt.Sprintf("timed out after %s", l.job.Timeout), Output: result.Output}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,12 +37,14 @@ type rig struct {
 	lock     *lock.Lock
 	noQuorum bool
 	// skew is added to the wall clock of the next run.
-	skew time.Duration
+	skew      time.Duration
+	frozenFor atomic.Int64
+	onGrant   func(fence uint64)
 }
 
 func inBubble(t *testing.T, test func(r *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, lock: lock.TakeUp(lock.Record{}, time.Now()), stop: func() {}}
+		r := &rig{t: t, lock: lock.TakeUp(lock.Record{}, time.Now()), stop: func() {}, onGrant: func(uint64) {}}
 		defer func() { r.stop() }()
 		test(r)
 	})
@@ -68,7 +71,7 @@ func (r *rig) start(jobs ...Job) {
 		Holder: lock.Holder{Node: "n1", Run: time.Now().String()}, Jobs: jobs, FreshnessFloor: floor, LockTTL: ttl,
 		Locks: grantor{r}, Publish: r.publish, Observe: func(string, api.Health, time.Duration) {},
 		LastSerial: func(string, string) uint64 { return 0 },
-		Saved:      r.saved, Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return time.Now().Add(skew) },
+		Saved:      r.saved, Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return time.Now().Add(skew + time.Duration(r.frozenFor.Load())) },
 		Save: func(data json.RawMessage) error {
 			r.with(func() { r.saved = data })
 			return nil
@@ -144,6 +147,7 @@ func (g grantor) do(f func()) (err error) {
 
 func (g grantor) Ask(_ context.Context, a lock.Ask) (answer lock.Answer, err error) {
 	err = g.do(func() { answer = g.lock.Ask(a, time.Now()) })
+	g.onGrant(answer.Fence)
 	return answer, err
 }
 
