@@ -31,12 +31,16 @@ func (f fleet) members() ([]gossip.Member, error) {
 	return view.Members, nil
 }
 
-func (f fleet) Entries() ([]api.FleetEntry, error) {
+func (f fleet) Entries(rows int) ([]api.FleetEntry, error) { return f.entries(rollup.First(rows)) }
+
+func (f fleet) summary() ([]api.FleetEntry, error) { return f.Entries(0) }
+
+func (f fleet) entries(pick rollup.Pick) ([]api.FleetEntry, error) {
 	members, err := f.members()
 	if err != nil {
 		return nil, err
 	}
-	return rollup.Fleet(members, f.runner.Pauses(), f.now()), nil
+	return rollup.Fleet(members, f.runner.Pauses(), pick, f.now()), nil
 }
 
 func (f fleet) Entry(name string) (api.FleetEntry, error) {
@@ -55,29 +59,24 @@ func (f fleet) knownEntry(name string) (api.FleetEntry, error) {
 	return entry, nil
 }
 
-// whole returns the entries and the nodes.
+// whole returns the nodes, and the entries with only their stale rows, which is
+// all that the timeline and the webhooks read.
 func (f fleet) whole() ([]api.FleetEntry, []api.Node, error) {
-	entries, err := f.Entries()
-	return entries, f.roster(entries).Items, err
-}
-
-// known rolls up whatever this node holds, even when that is not the fleet.
-func (f fleet) known() []api.FleetEntry {
-	return rollup.Fleet(f.gossip.View().Members, f.runner.Pauses(), f.now())
+	entries, err := f.entries(rollup.Stale())
+	return entries, f.Roster().Items, err
 }
 
 func (f fleet) Local() api.LocalStatus {
-	return api.LocalStatus{NodeID: f.config.Node, Items: rowsOf(f.config.Node, f.known())}
+	return api.LocalStatus{NodeID: f.config.Node, Items: f.rowsOf(f.config.Node)}
 }
 
-// rowsOf picks a node's rows out of the entries, which alone can say if one leads.
-func rowsOf(node string, entries []api.FleetEntry) []api.LocalRow {
+// rowsOf takes a node's rows from a rollup, which alone can say if one leads.
+// It uses whatever this node holds, even when that is not the fleet.
+func (f fleet) rowsOf(node string) []api.LocalRow {
 	rows := []api.LocalRow{}
-	for _, e := range entries {
+	for _, e := range rollup.Fleet(f.gossip.View().Members, f.runner.Pauses(), rollup.HeldBy(node), f.now()) {
 		for _, row := range e.Nodes {
-			if holderOf(row) == node {
-				rows = append(rows, api.LocalRow{Name: e.Name, Kind: e.Kind, LeaderGated: e.LeaderGated, NodeRow: row})
-			}
+			rows = append(rows, api.LocalRow{Name: e.Name, Kind: e.Kind, LeaderGated: e.LeaderGated, NodeRow: row})
 		}
 	}
 	return rows

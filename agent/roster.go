@@ -12,25 +12,19 @@ import (
 	"github.com/muster/muster/gossip"
 )
 
-func (f fleet) Roster() api.Roster { return f.roster(f.known()) }
-
-func (f fleet) roster(entries []api.FleetEntry) api.Roster {
+func (f fleet) Roster() api.Roster {
 	view, status, now := f.gossip.View(), f.control.Status(), f.now()
 	roster := api.Roster{Cluster: api.Cluster{
 		Name: f.config.Cluster.Name, NodeID: f.config.Node, DroppedDatagrams: f.gossip.Counters().Dropped, LastEventID: f.timeline.LastID(),
 		Quorum: status.Quorum, QuorumDetail: status.Detail, ControlLeader: status.Leader,
 	}}
-	differs := map[string][]string{}
-	for _, e := range entries {
-		for _, node := range e.DefinitionDiffers {
-			differs[node] = append(differs[node], e.Name)
-		}
-	}
-	voters := listedVoters(view)
+	roster.Items = make([]api.Node, 0, len(view.Members))
+	standings, voters := rollup.Standings(view.Members, now), listedVoters(view)
 	listed, alive := len(voters), 0
 	for i := range view.Members {
 		n := describe(&view.Members[i], now)
-		n.Voter, n.DefinitionDiffers = voters[n.NodeID], differs[n.NodeID]
+		standing := standings[n.NodeID]
+		n.Voter, n.StaleRows, n.DefinitionDiffers = voters[n.NodeID], standing.StaleRows, standing.DefinitionDiffers
 		if n.Voter && n.State == api.NodeAlive {
 			alive++
 		}
@@ -63,8 +57,7 @@ func listedVoters(view gossip.View) map[string]bool {
 
 func describe(m *gossip.Member, now time.Time) api.Node {
 	n := api.Node{
-		NodeID: m.Name, State: m.State, Version: m.Manifest.Version, LastHeardAt: rollup.Wall(m.LastHeard, now),
-		Rows: len(m.Rows), StaleRows: rollup.StaleRows(m, now),
+		NodeID: m.Name, State: m.State, Version: m.Manifest.Version, LastHeardAt: rollup.Wall(m.LastHeard, now), Rows: len(m.Rows),
 	}
 	if m.Addr.IsValid() {
 		n.Address = m.Addr.String()

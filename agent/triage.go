@@ -26,10 +26,9 @@ type passesRequest struct {
 type triage struct{ fleet }
 
 func (t triage) Node(name string) (api.NodeDetail, error) {
-	entries := t.known()
-	for _, n := range t.roster(entries).Items {
+	for _, n := range t.Roster().Items {
 		if n.NodeID == name {
-			return api.NodeDetail{Node: n, Items: rowsOf(name, entries)}, nil
+			return api.NodeDetail{Node: n, Items: t.rowsOf(name)}, nil
 		}
 	}
 	return api.NodeDetail{}, noSuchNode(name)

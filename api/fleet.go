@@ -1,6 +1,12 @@
 package api
 
-import "time"
+import (
+	"math"
+	"time"
+)
+
+// AllRows, as a limit on the rows of an entry, is no limit.
+const AllRows = math.MaxInt
 
 // FleetEntry is one reconciler, merged from every node's row.
 type FleetEntry struct {

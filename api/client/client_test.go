@@ -40,10 +40,10 @@ type (
 	estate struct{}
 )
 
-func (fleet) Entries() ([]api.FleetEntry, error) { return []api.FleetEntry{entry}, nil }
-func (fleet) Local() api.LocalStatus             { return local }
-func (fleet) Roster() api.Roster                 { return roster }
-func (fleet) Changed() <-chan struct{}           { return nil }
+func (fleet) Entries(int) ([]api.FleetEntry, error) { return []api.FleetEntry{entry}, nil }
+func (fleet) Local() api.LocalStatus                { return local }
+func (fleet) Roster() api.Roster                    { return roster }
+func (fleet) Changed() <-chan struct{}              { return nil }
 
 func (fleet) Entry(name string) (api.FleetEntry, error) {
 	if name != entry.Name {

@@ -115,13 +115,13 @@ func (b *backend) enter(method string, args ...any) error {
 
 type fleetOf struct{ *backend }
 
-func (f fleetOf) Entries() ([]api.FleetEntry, error) {
+func (f fleetOf) Entries(int) ([]api.FleetEntry, error) {
 	entries := locked(f.backend, func() []api.FleetEntry { return slices.Clone(f.entries) })
 	return entries, f.enter("Entries")
 }
 
 func (f fleetOf) Entry(name string) (api.FleetEntry, error) {
-	entries, err := f.Entries()
+	entries, err := f.Entries(api.AllRows)
 	for _, entry := range entries {
 		if entry.Name == name {
 			return entry, err

@@ -10,17 +10,24 @@ import (
 var reportable = []api.Health{api.HealthConverged, api.HealthDegraded, api.HealthFailed, api.HealthRestoring, api.HealthUnknown}
 
 func (s *Server) getFleet(w http.ResponseWriter, r request) error {
-	entries, err := s.fleet.Entries()
+	if r.URL.Query().Get(viewParam.name) == "summary" {
+		return s.getSummary(w)
+	}
+	entries, err := s.fleet.Entries(api.AllRows)
 	if err != nil {
 		return err
 	}
-	summary := r.URL.Query().Get(viewParam.name) == "summary"
+	return writeEntries(w, entries)
+}
+
+func (s *Server) getSummary(w http.ResponseWriter) error {
+	entries, err := s.fleet.Entries(0)
+	if err != nil {
+		return err
+	}
 	entries = slices.Clone(entries)
 	for i := range entries {
-		entries[i].Nodes = orEmpty(entries[i].Nodes)
-		if summary {
-			entries[i].Nodes = nil
-		}
+		entries[i].Nodes = nil
 	}
 	return writeList(w, entries)
 }

@@ -150,7 +150,7 @@ func (h *hub) begin() (number uint64, wanted bool) {
 // which clients take for a lost agent. The error is for the log.
 func (h *hub) build(f *frame) error {
 	at := h.now()
-	entries, unavailable := h.fleet.Entries()
+	entries, unavailable := h.fleet.Entries(api.WatchRows)
 	if err := f.fill(at, h.fleet.Roster(), entries, unavailable); err != nil {
 		return err
 	}

@@ -15,9 +15,9 @@ import (
 // wait on the control plane. An *api.Problem reaches the caller as it is; any
 // other error is logged and becomes a 500. The server changes nothing it is given.
 type Fleet interface {
-	// Entries returns every reconciler by name, with all its rows: the leader
-	// first, then the most telling. It fails with api.CodeFleetUnavailable.
-	Entries() ([]api.FleetEntry, error)
+	// Entries returns every reconciler by name, with up to so many of its rows:
+	// the leader first, then the most telling. It fails with api.CodeFleetUnavailable.
+	Entries(rows int) ([]api.FleetEntry, error)
 	// Entry returns one reconciler. It may also fail with api.CodeNotFound.
 	Entry(name string) (api.FleetEntry, error)
 	// Local returns this node's own rows.

@@ -13,7 +13,7 @@ func getHealth(w http.ResponseWriter, _ request) error {
 }
 
 func (s *Server) getReady(w http.ResponseWriter, r request) error {
-	_, err := s.fleet.Entries()
+	_, err := s.fleet.Entries(0)
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		// Anyone may call this route, and the reason can name other nodes.
 		return api.NewProblem(problem.Code, "this node cannot speak for the fleet; muster status says why")

@@ -12,49 +12,39 @@ import (
 
 // group is all that the fleet has of one reconciler.
 type group struct {
-	now      time.Time
-	definers []definer
-	rows     []*row
+	definers []*definer
+	held     []held
+
+	// The rest is set by weigh.
+	now  time.Time
+	rows []*row
 	// reported holds each node that took a report or was the source of one.
 	reported map[string]bool
 }
 
-type definer struct {
-	member     *gossip.Member
-	definition *gossip.Definition
+// A workspace holds the rows of one group at a time.
+type workspace struct {
+	rows     []row
+	pointers []*row
 }
 
-func gather(members []gossip.Member, now time.Time, wanted func(name string) bool) map[string]*group {
-	groups := map[string]*group{}
-	for i := range members {
-		m := &members[i]
-		for j := range m.Manifest.Definitions {
-			d := &m.Manifest.Definitions[j]
-			if !wanted(d.Name) {
-				continue
-			}
-			if groups[d.Name] == nil {
-				groups[d.Name] = &group{now: now, reported: map[string]bool{}}
-			}
-			groups[d.Name].definers = append(groups[d.Name].definers, definer{m, d})
-		}
-		for j := range m.Rows {
-			if g := groups[m.Rows[j].Name]; g != nil {
-				g.add(m, &m.Rows[j])
-			}
-		}
+// weigh makes the group's rows, which last until the workspace is used again.
+func (g *group) weigh(w *workspace, now time.Time) {
+	if len(w.rows) < len(g.held) {
+		w.rows, w.pointers = make([]row, len(g.held)), make([]*row, len(g.held))
 	}
-	return groups
-}
-
-func (g *group) add(m *gossip.Member, r *gossip.Row) {
-	last := g.definers[len(g.definers)-1]
-	if last.member != m {
-		return
+	g.now, g.rows, g.reported = now, w.pointers[:len(g.held)], map[string]bool{}
+	rivals := false
+	for i, h := range g.held {
+		g.rows[i] = &w.rows[i]
+		g.rows[i].set(h, now)
+		if h.Source != "" {
+			g.reported[h.member.Name], g.reported[h.Source] = true, true
+		}
+		rivals = rivals || h.Source != "" || (i > 0 && h.member.Name == g.held[i-1].member.Name)
 	}
-	g.rows = append(g.rows, newRow(last, r, g.now))
-	if r.Source != "" {
-		g.reported[m.Name], g.reported[r.Source] = true, true
+	if rivals {
+		g.dropSuperseded()
 	}
 }
 
@@ -101,27 +91,34 @@ func newest(rows []*row) *row {
 // commonDefinition returns the definition that most live nodes have, and the
 // live nodes that have another. Being disabled is not a difference.
 func (g *group) commonDefinition() (common gossip.Definition, differing []string) {
-	voters := slices.DeleteFunc(slices.Clone(g.definers), func(d definer) bool { return d.member.State != api.NodeAlive })
-	anyAlive := len(voters) > 0
-	if !anyAlive {
-		voters = slices.Clone(g.definers)
+	anyAlive := slices.ContainsFunc(g.definers, func(d *definer) bool { return len(d.alive) > 0 })
+	voters := func(d *definer) []string {
+		if anyAlive {
+			return d.alive
+		}
+		return d.lost
 	}
-	slices.SortFunc(voters, func(a, b definer) int { return strings.Compare(a.member.Name, b.member.Name) })
-	voters = slices.CompactFunc(voters, func(a, b definer) bool { return a.member.Name == b.member.Name })
 	votes := map[gossip.Definition]int{}
-	for _, v := range voters {
-		votes[v.essence()]++
+	for _, d := range g.definers {
+		votes[d.essence()] += len(voters(d))
 	}
-	common = slices.MaxFunc(voters, func(a, b definer) int { return votes[a.essence()] - votes[b.essence()] }).essence()
-	for _, v := range voters {
-		if anyAlive && v.essence() != common {
-			differing = append(differing, v.member.Name)
+	// A tie goes to the first node by name.
+	common = slices.MaxFunc(g.definers, func(a, b *definer) int {
+		if len(voters(a)) == 0 || len(voters(b)) == 0 {
+			return len(voters(a)) - len(voters(b))
+		}
+		return cmp.Or(votes[a.essence()]-votes[b.essence()], strings.Compare(voters(b)[0], voters(a)[0]))
+	}).essence()
+	for _, d := range g.definers {
+		if d.essence() != common {
+			differing = append(differing, d.alive...)
 		}
 	}
+	slices.Sort(differing)
 	return common, differing
 }
 
-func (d definer) essence() gossip.Definition {
+func (d *definer) essence() gossip.Definition {
 	essence := *d.definition
 	essence.Disabled = ""
 	return essence
@@ -129,29 +126,21 @@ func (d definer) essence() gossip.Definition {
 
 func (g *group) neverReported() (names []string) {
 	for _, d := range g.definers {
-		if d.definition.Push && d.definition.Disabled == "" && !g.reported[d.member.Name] {
-			names = append(names, d.member.Name)
+		if d.definition.Push && d.definition.Disabled == "" {
+			names = append(append(names, d.alive...), d.lost...)
 		}
 	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return g.reported[name] }); len(names) == 0 {
+		return nil
+	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	return names
 }
 
-// render lists the rows in the order that someone on call should read them.
-func (g *group) render() []api.NodeRow {
-	slices.SortFunc(g.rows, func(a, b *row) int {
-		return cmp.Or(
-			first(a.leads, b.leads),
-			first(a.isProblem(), b.isProblem()),
-			first(a.stale, b.stale),
-			first(a.counted, b.counted),
-			b.countedSeverity()-a.countedSeverity(),
-			strings.Compare(a.id, b.id),
-			first(a.pushed(), b.pushed()),
-		)
-	})
-	rows := make([]api.NodeRow, len(g.rows))
-	for i, r := range g.rows {
+func (g *group) render(pick Pick) []api.NodeRow {
+	picked := pick.from(g.rows)
+	rows := make([]api.NodeRow, len(picked))
+	for i, r := range picked {
 		rows[i] = r.render(g.now)
 	}
 	return rows

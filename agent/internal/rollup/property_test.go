@@ -1,6 +1,7 @@
 package rollup
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -27,6 +28,8 @@ func TestMain(m *testing.M) {
 
 // Ages come from a few values on both sides of each limit, so ties are common.
 var ages = rapid.SampledFrom([]time.Duration{0, time.Second, time.Minute, 95 * time.Second, 150 * time.Second, time.Hour})
+
+var all = First(api.AllRows)
 
 func drawDefinition(t *rapid.T) gossip.Definition {
 	return gossip.Definition{
@@ -75,7 +78,7 @@ func TestOrderAndDuplicatesNeverChangeTheResult(t *testing.T) {
 		members := drawFleet(t)
 		again := rapid.SliceOfN(rapid.SampledFrom(members), 0, 4).Draw(t, "duplicates")
 		shuffled := rapid.Permutation(slices.Concat(members, again)).Draw(t, "order")
-		if want, got := Fleet(members, nil, now), Fleet(shuffled, nil, now); !reflect.DeepEqual(want, got) {
+		if want, got := Fleet(members, nil, all, now), Fleet(shuffled, nil, all, now); !reflect.DeepEqual(want, got) {
 			t.Fatalf("\nwant %+v\n got %+v", want, got)
 		}
 	})
@@ -88,7 +91,7 @@ func TestAStaleRowNeverChangesHealth(t *testing.T) {
 		if !extra.Rows[0].AgeUnknown {
 			extra.Rows[0].StampedAt = now.Add(-181 * time.Second)
 		}
-		before, after := Fleet(members, nil, now)[0], Fleet(append(members, extra), nil, now)[0]
+		before, after := Fleet(members, nil, all, now)[0], Fleet(append(members, extra), nil, all, now)[0]
 		if before.Health != after.Health || before.LeaderNodeID != after.LeaderNodeID || before.Drift != after.Drift {
 			t.Fatalf("\nwithout %+v\n   with %+v", before, after)
 		}
@@ -98,7 +101,7 @@ func TestAStaleRowNeverChangesHealth(t *testing.T) {
 func TestGreenNeedsEvidence(t *testing.T) {
 	green := 0
 	rapid.Check(t, func(t *rapid.T) {
-		e := Fleet(drawFleet(t), nil, now)[0]
+		e := Fleet(drawFleet(t), nil, all, now)[0]
 		if e.Health != api.HealthConverged {
 			return
 		}
@@ -115,4 +118,47 @@ func TestGreenNeedsEvidence(t *testing.T) {
 	if green == 0 {
 		t.Error("no leader-gated case was converged, so nothing was checked")
 	}
+}
+
+func TestAPickChangesOnlyWhichRowsAreListed(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		members, most := drawFleet(t), rapid.IntRange(0, 4).Draw(t, "most")
+		whole := Fleet(members, nil, all, now)[0]
+		check := func(pick Pick, rows []api.NodeRow) {
+			want := whole
+			want.Nodes = rows
+			if got := Fleet(members, nil, pick, now)[0]; !reflect.DeepEqual(want, got) {
+				t.Fatalf("\nwant %+v\n got %+v", want, got)
+			}
+		}
+		where := func(keep func(api.NodeRow, *gossip.Member) bool) []api.NodeRow {
+			return slices.DeleteFunc(slices.Clone(whole.Nodes), func(r api.NodeRow) bool {
+				return !keep(r, gossip.View{Members: members}.Member(cmp.Or(r.Via, r.NodeID)))
+			})
+		}
+		check(First(most), whole.Nodes[:min(most, len(whole.Nodes))])
+		check(HeldBy("n1"), where(func(_ api.NodeRow, m *gossip.Member) bool { return m.Name == "n1" }))
+		check(Stale(), where(func(r api.NodeRow, _ *gossip.Member) bool { return r.Stale }))
+	})
+}
+
+func TestSharingAManifestChangesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		members := drawFleet(t)
+		shared, manifests := slices.Clone(members), map[gossip.Definition]*gossip.Manifest{}
+		for i, m := range shared {
+			d := m.Manifest.Definitions[0]
+			manifests[d] = cmp.Or(manifests[d], m.Manifest)
+			shared[i].Manifest = manifests[d]
+		}
+		want, got := Fleet(members, nil, all, now), Fleet(shared, nil, all, now)
+		if !reflect.DeepEqual(want, got) {
+			t.Fatalf("\nwant %+v\n got %+v", want, got)
+		}
+		for name, s := range Standings(shared, now) {
+			if slices.Contains(want[0].DefinitionDiffers, name) != slices.Equal(s.DefinitionDiffers, []string{"job"}) {
+				t.Fatalf("%s stands as %+v, and the entry is %+v", name, s, want[0])
+			}
+		}
+	})
 }

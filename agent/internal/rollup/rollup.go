@@ -24,26 +24,32 @@ const (
 type Pauses map[string]*api.Pause
 
 // Fleet returns an entry for each reconciler that any member defines, by name.
-func Fleet(members []gossip.Member, pauses Pauses, now time.Time) []api.FleetEntry {
-	groups := gather(members, now, func(string) bool { return true })
-	entries := make([]api.FleetEntry, 0, len(groups))
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		entries = append(entries, groups[name].entry(pauses[name]))
+func Fleet(members []gossip.Member, pauses Pauses, pick Pick, now time.Time) []api.FleetEntry {
+	return newCatalog(members, everyName).entries(pauses, pick, now)
+}
+
+// One returns the named reconciler's entry with all its rows, if any member
+// defines it.
+func One(members []gossip.Member, pauses Pauses, name string, now time.Time) (api.FleetEntry, bool) {
+	entries := newCatalog(members, func(n string) bool { return n == name }).entries(pauses, First(api.AllRows), now)
+	if len(entries) == 0 {
+		return api.FleetEntry{}, false
+	}
+	return entries[0], true
+}
+
+func (c catalog) entries(pauses Pauses, pick Pick, now time.Time) []api.FleetEntry {
+	c.gather()
+	var w workspace
+	entries := make([]api.FleetEntry, 0, len(c.groups))
+	for _, name := range slices.Sorted(maps.Keys(c.groups)) {
+		c.groups[name].weigh(&w, now)
+		entries = append(entries, c.groups[name].entry(pauses[name], pick))
 	}
 	return entries
 }
 
-// One returns the named reconciler's entry, if any member defines it.
-func One(members []gossip.Member, pauses Pauses, name string, now time.Time) (api.FleetEntry, bool) {
-	g := gather(members, now, func(n string) bool { return n == name })[name]
-	if g == nil {
-		return api.FleetEntry{}, false
-	}
-	return g.entry(pauses[name]), true
-}
-
-func (g *group) entry(pause *api.Pause) api.FleetEntry {
-	g.dropSuperseded()
+func (g *group) entry(pause *api.Pause, pick Pick) api.FleetEntry {
 	common, differing := g.commonDefinition()
 	e := api.FleetEntry{
 		Name: common.Name, Kind: common.Kind, LeaderGated: common.LeaderGated,
@@ -68,18 +74,24 @@ func (g *group) entry(pause *api.Pause) api.FleetEntry {
 		judge(&e, working, g.now)
 	}
 	g.recallGood(&e)
-	e.Since, e.Nodes = Wall(e.Since, g.now), g.render()
+	e.Since, e.Nodes = Wall(e.Since, g.now), g.render(pick)
 	return e
 }
 
 // recallGood finds the last good pass. It is history, so stale rows have a say.
 // Per node, another node's good pass says nothing of the one that is in trouble.
 func (g *group) recallGood(e *api.FleetEntry) {
-	good := filter(g.rows, func(r *row) bool {
-		return !r.GoodAt.IsZero() && (e.LeaderGated || e.DecidedBy == "" || e.Health == api.HealthConverged || r.id == e.DecidedBy)
-	})
-	if len(good) > 0 {
-		last := slices.MaxFunc(good, func(a, b *row) int { return cmp.Or(a.GoodAt.Compare(b.GoodAt), strings.Compare(b.id, a.id)) })
+	anyRow := e.LeaderGated || e.DecidedBy == "" || e.Health == api.HealthConverged
+	var last *row
+	for _, r := range g.rows {
+		if r.GoodAt.IsZero() || (!anyRow && r.id != e.DecidedBy) {
+			continue
+		}
+		if last == nil || r.GoodAt.After(last.GoodAt) || (r.GoodAt.Equal(last.GoodAt) && r.id < last.id) {
+			last = r
+		}
+	}
+	if last != nil {
 		e.LastGoodAt, e.LastGoodNodeID = Wall(last.GoodAt, g.now), last.id
 	}
 }
@@ -183,13 +195,17 @@ func tally(e *api.FleetEntry, counted []*row) {
 
 // worstFirst is a total order, so no result depends on the order of the input.
 func worstFirst(a, b *row) int {
-	return cmp.Or(
-		b.health.Severity()-a.health.Severity(),
-		first(a.leads, b.leads),
-		a.troubleSince().Compare(b.troubleSince()),
-		strings.Compare(a.id, b.id),
-		strings.Compare(a.member.Name, b.member.Name),
-	)
+	if order := cmp.Or(b.severity-a.severity, first(a.leads, b.leads)); order != 0 {
+		return order
+	}
+	// The oldest trouble is the worst, and converged rows go by name.
+	if a.health != api.HealthConverged && !a.since.Equal(b.since) {
+		return a.since.Compare(b.since)
+	}
+	if order := strings.Compare(a.id, b.id); order != 0 {
+		return order
+	}
+	return strings.Compare(a.member.Name, b.member.Name)
 }
 
 // first orders what is true before what is false.
@@ -204,9 +220,14 @@ func first(a, b bool) int {
 	}
 }
 
+// filter returns rows itself if it keeps them all, as it usually does.
 func filter(rows []*row, keep func(*row) bool) []*row {
-	kept := make([]*row, 0, len(rows))
-	for _, r := range rows {
+	i := 0
+	for i < len(rows) && keep(rows[i]) {
+		i++
+	}
+	kept := rows[:i:i]
+	for _, r := range rows[i:] {
 		if keep(r) {
 			kept = append(kept, r)
 		}

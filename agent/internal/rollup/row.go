@@ -10,31 +10,32 @@ import (
 
 // row is a gossiped row with what the rules have made of it.
 type row struct {
-	*gossip.Row
-	definer
+	held
 	id string
-	// health and since are the row's own, unless it is overdue.
+	// health, its severity and since are the row's own, unless it is overdue.
 	health       api.Health
+	severity     int
 	since        time.Time
 	runningSince time.Time
 
 	stale, overdue, leads, counted bool
 }
 
-func newRow(d definer, r *gossip.Row, now time.Time) *row {
-	made := &row{Row: r, definer: d, id: cmp.Or(r.Source, d.member.Name), health: r.Health, since: r.Since, runningSince: r.RunningSince}
-	made.stale = isStale(r, d.definition, d.member.Manifest, now)
-	if dueBy := r.StampedAt.Add(d.definition.Interval + d.definition.Grace); made.pushed() && now.After(dueBy) {
-		made.overdue = true
-		if !made.stale && r.Health.Severity() < api.HealthDegraded.Severity() {
-			made.health, made.since = api.HealthDegraded, dueBy
+func (r *row) set(h held, now time.Time) {
+	r.held, r.id, r.health, r.since, r.runningSince = h, cmp.Or(h.Source, h.member.Name), h.Health, h.Since, h.RunningSince
+	r.stale, r.overdue, r.leads, r.counted = h.isStale(h.Row, now), false, false, false
+	if r.pushed() {
+		dueBy := h.StampedAt.Add(h.definition.Interval + h.definition.Grace)
+		r.overdue = now.After(dueBy)
+		if r.overdue && !r.stale && h.Health.Severity() < api.HealthDegraded.Severity() {
+			r.health, r.since = api.HealthDegraded, dueBy
 		}
 	}
-	return made
+	r.severity = r.health.Severity()
 }
 
-func isStale(r *gossip.Row, d *gossip.Definition, m *gossip.Manifest, now time.Time) bool {
-	return r.AgeUnknown || now.Sub(r.StampedAt) > d.Window(m.FreshnessFloor)
+func (d *definer) isStale(r *gossip.Row, now time.Time) bool {
+	return r.AgeUnknown || now.Sub(r.StampedAt) > d.definition.Window(d.manifest.FreshnessFloor)
 }
 
 func (r *row) pushed() bool { return r.Source != "" }
@@ -47,14 +48,6 @@ func (r *row) staleAt() time.Time {
 	return r.StampedAt.Add(r.definition.Window(r.member.Manifest.FreshnessFloor))
 }
 
-// troubleSince is zero for a converged row, so that equals go by name.
-func (r *row) troubleSince() time.Time {
-	if r.health == api.HealthConverged {
-		return time.Time{}
-	}
-	return r.since
-}
-
 func (r *row) isProblem() bool {
 	return r.Errored && !r.stale || r.countedSeverity() > api.HealthConverged.Severity()
 }
@@ -63,7 +56,7 @@ func (r *row) countedSeverity() int {
 	if !r.counted {
 		return 0
 	}
-	return r.health.Severity()
+	return r.severity
 }
 
 func (r *row) render(now time.Time) api.NodeRow {
@@ -90,20 +83,6 @@ func Wall(t, now time.Time) time.Time {
 		t = t.Add(set.Round(100 * time.Millisecond))
 	}
 	return t.UTC().Truncate(time.Millisecond)
-}
-
-// StaleRows counts a member's stale rows.
-func StaleRows(m *gossip.Member, now time.Time) (n int) {
-	definitions := make(map[string]*gossip.Definition, len(m.Manifest.Definitions))
-	for i := range m.Manifest.Definitions {
-		definitions[m.Manifest.Definitions[i].Name] = &m.Manifest.Definitions[i]
-	}
-	for i := range m.Rows {
-		if d := definitions[m.Rows[i].Name]; d != nil && isStale(&m.Rows[i], d, m.Manifest, now) {
-			n++
-		}
-	}
-	return n
 }
 
 // LastSerial returns the highest serial of a source's reports on any member.

@@ -105,13 +105,21 @@ func entryEvents(was, is entry, e api.FleetEntry) (events []api.Event) {
 	if is.Leader != was.Leader && !routineTurn && is.Health != api.HealthDisabled {
 		add(api.Event{Type: api.EventLeaderChanged, NodeID: is.Leader, From: was.Leader, To: is.Leader})
 	}
-	fresh := slices.DeleteFunc(slices.Clone(is.Stale), func(id string) bool { return slices.Contains(was.Stale, id) })
+	fresh := without(is.Stale, was.Stale)
 	if len(fresh) == 1 {
 		add(api.Event{Type: api.EventRowsStale, NodeID: fresh[0], Message: "its row has gone stale"})
 	} else if len(fresh) > 1 {
 		add(api.Event{Type: api.EventRowsStale, Message: fmt.Sprintf("%d rows have gone stale", len(fresh))})
 	}
 	return events
+}
+
+func without(ids, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		_, found := slices.BinarySearch(others, id)
+		return found
+	})
 }
 
 // isNews leaves out a new reconciler's way to its first good pass.

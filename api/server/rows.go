@@ -1,0 +1,121 @@
+package server
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+// writeEntries sends a list of entries one at a time. The rows of a large fleet
+// are many megabytes, and encoding/json takes several times as long over them.
+func writeEntries(w http.ResponseWriter, entries []api.FleetEntry) (err error) {
+	heads := make([]json.RawMessage, len(entries))
+	for i, entry := range entries {
+		entry.Nodes = nil
+		heads[i] = encode(entry, &err)
+	}
+	if err != nil {
+		return err
+	}
+	write(w, http.StatusOK, "application/json", []byte(`{"items":[`))
+	var text jsonText
+	for i, head := range heads {
+		text = text[:0]
+		text.separate(i)
+		text.withRows(head, entries[i].Nodes)
+		_, _ = w.Write(text) // A client that has gone cannot be told.
+	}
+	_, _ = w.Write([]byte("]}\n"))
+	return nil
+}
+
+// jsonText builds JSON. A key is given with its punctuation.
+type jsonText []byte
+
+func (t *jsonText) raw(s string) { *t = append(*t, s...) }
+
+func (t *jsonText) separate(index int) {
+	if index > 0 {
+		t.raw(",")
+	}
+}
+
+// withRows adds the rows to an entry that was encoded without them.
+func (t *jsonText) withRows(head json.RawMessage, rows []api.NodeRow) {
+	*t = append(*t, head[:len(head)-1]...)
+	t.raw(`,"nodes":[`)
+	for i := range rows {
+		t.separate(i)
+		t.row(&rows[i])
+	}
+	t.raw("]}")
+}
+
+// row writes what encoding/json would, and a test holds it to that.
+func (t *jsonText) row(r *api.NodeRow) {
+	t.text(`{"nodeId":`, r.NodeID)
+	t.text(`,"health":`, string(r.Health))
+	t.timeIfSet(`,"lastRanAt":`, r.LastRanAt)
+	t.flag(`,"isLeader":`, r.IsLeader)
+	t.number(`,"drift":`, r.Drift)
+	if r.Blocked != 0 {
+		t.number(`,"blocked":`, r.Blocked)
+	}
+	t.time(`,"reportedAt":`, r.ReportedAt)
+	t.flag(`,"stale":`, r.Stale)
+	t.flag(`,"counted":`, r.Counted)
+	if r.Message != "" {
+		t.text(`,"message":`, r.Message)
+	}
+	t.timeIfSet(`,"since":`, r.Since)
+	if r.Fence != 0 {
+		*t = strconv.AppendUint(append(*t, `,"fence":`...), r.Fence, 10)
+	}
+	if r.Overdue {
+		t.raw(`,"overdue":true`)
+	}
+	if r.Via != "" {
+		t.text(`,"via":`, r.Via)
+	}
+	if r.DurationSeconds != 0 {
+		*t = strconv.AppendFloat(append(*t, `,"durationSeconds":`...), r.DurationSeconds, 'f', -1, 64)
+	}
+	if r.FailureStreak != 0 {
+		t.number(`,"failureStreak":`, r.FailureStreak)
+	}
+	t.timeIfSet(`,"lastGoodAt":`, r.LastGoodAt)
+	t.timeIfSet(`,"runningSince":`, r.RunningSince)
+	t.raw("}")
+}
+
+func (t *jsonText) flag(key string, b bool) { *t = strconv.AppendBool(append(*t, key...), b) }
+
+func (t *jsonText) number(key string, n int) {
+	*t = strconv.AppendInt(append(*t, key...), int64(n), 10)
+}
+
+func (t *jsonText) time(key string, at time.Time) {
+	*t = append(at.AppendFormat(append(append(*t, key...), '"'), time.RFC3339Nano), '"')
+}
+
+func (t *jsonText) timeIfSet(key string, at time.Time) {
+	if !at.IsZero() {
+		t.time(key, at)
+	}
+}
+
+// text leaves a string that may need escapes to encoding/json.
+func (t *jsonText) text(key, s string) {
+	t.raw(key)
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			quoted, _ := json.Marshal(s) // A string always encodes.
+			*t = append(*t, quoted...)
+			return
+		}
+	}
+	*t = append(append(append(*t, '"'), s...), '"')
+}
