@@ -88,12 +88,6 @@ func (s *Service) defined(name string) bool {
 	return s.opts.Defined == nil || s.opts.Defined(ReconcilerName(name))
 }
 
-// Forget drops the progress of a network that has been deleted, so that another
-// of the same name begins as new.
-func (s *Service) Forget(ctx context.Context, name string) error {
-	return s.opts.Store.Commit(ctx, state.Txn{Writes: []state.Item{{Bucket: bucket, Key: name}}})
-}
-
 // Retry takes up an aborted upgrade again, beginning with its canary.
 func (s *Service) Retry(ctx context.Context, principal, name string) error {
 	err := s.operate(ctx, principal, name, api.EventUpgradeRetried, func(p *progress) string {

@@ -90,6 +90,4 @@ func TestRetryAndAbortAreRecordedOrRefused(t *testing.T) {
 	if len(ledger) != 2 || ledger[0].Event != api.EventUpgradeAborted || ledger[1].Event != api.EventUpgradeRetried || ledger[1].Principal != "bob" {
 		t.Errorf("the ledger has %+v", ledger)
 	}
-	must(0, s.Forget(ctx, "net"))
-	refused(s.Abort(ctx, "alice", "net"), api.CodeNotFound)
 }

@@ -58,8 +58,8 @@ func (f *finder) jobs() []runner.Job {
 	return jobs
 }
 
-// job's passes each read the resource afresh, so no node acts on an old spec. An
-// edit is therefore no new definition, on which nodes would disagree for a while.
+// job's passes each read the resource afresh, so no node acts on an old spec. Only a
+// new interval is a new definition, on which nodes disagree until each has listed.
 func (f *finder) job(listed network) runner.Job {
 	job := f.Networks().Job(listed.lifecycleSpec(), driver{network: listed})
 	job.Work = digest([]byte(listed.origin()))

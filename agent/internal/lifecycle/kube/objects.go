@@ -14,7 +14,6 @@ const (
 	validatorContainer = "luxd"
 	gateContainer      = "startup-gate"
 	networkLabel       = "lux.network/network"
-	configAnnotation   = "lux.network/config"
 )
 
 // fields and list are an object's JSON. The typed structs would bring in all of
@@ -34,7 +33,7 @@ type object struct {
 // objects returns what the network owns, with what pods need ahead of them.
 func (n network) objects() []object {
 	return []object{
-		{configMaps, n.Name + "-config", fields{"data": fields{"config.json": n.config()}}},
+		{configMaps, n.configName(), fields{"data": fields{"config.json": n.config()}}},
 		{configMaps, n.Name + "-gate", fields{"data": n.gateSettings()}},
 		{services, n.headless(), fields{"spec": fields{
 			"selector": n.selector(), "ports": n.servicePorts(), "clusterIP": "None", "publishNotReadyAddresses": true,
@@ -50,6 +49,10 @@ func (n network) objects() []object {
 func (n network) headless() string     { return n.Name + "-headless" }
 func (n network) selector() labels.Set { return labels.Set{networkLabel: n.Name} }
 func (n network) config() string       { return cmp.Or(string(n.spec.Config), "{}") }
+
+// configName follows the contents. So new ones are a new revision, and a
+// container that restarts in an older pod does not pick them up.
+func (n network) configName() string { return n.Name + "-config-" + digest([]byte(n.config())) }
 
 func (n network) labels() labels.Set {
 	return labels.Merge(n.selector(), labels.Set{"app.kubernetes.io/name": validatorContainer, "app.kubernetes.io/managed-by": manager})
@@ -91,11 +94,11 @@ func (n network) statefulSet() fields {
 		"persistentVolumeClaimRetentionPolicy": fields{"whenDeleted": "Retain", "whenScaled": "Retain"},
 		"volumeClaimTemplates":                 list{fields{"metadata": fields{"name": "data"}, "spec": claim}},
 		"template": fields{
-			"metadata": fields{"labels": n.labels(), "annotations": fields{configAnnotation: digest([]byte(n.config()))}},
+			"metadata": fields{"labels": n.labels()},
 			"spec": fields{
 				"automountServiceAccountToken": false, "enableServiceLinks": false,
 				"initContainers": list{n.gate()}, "containers": list{n.validator()},
-				"volumes": list{fields{"name": "config", "configMap": fields{"name": n.Name + "-config"}}},
+				"volumes": list{fields{"name": "config", "configMap": fields{"name": n.configName()}}},
 			},
 		},
 	}

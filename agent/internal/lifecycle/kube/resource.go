@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,10 @@ import (
 	"github.com/muster/muster/agent/internal/lifecycle"
 	"github.com/muster/muster/api"
 )
+
+// deleteTimeout is how long a new leader waits before it deletes a pod again. It
+// can be short, since a repeat names the same UID.
+const deleteTimeout = 30 * time.Second
 
 // network is a LuxNetwork. The CRD's schema fills in its defaults and bounds
 // each field.
@@ -79,6 +84,7 @@ func (n network) lifecycleSpec() lifecycle.Spec {
 	s, upgrade := n.spec, n.spec.UpgradeStrategy
 	return lifecycle.Spec{
 		Name: n.Name, Origin: n.origin(), Version: s.Image.Tag, Validators: s.Validators, PathPrefix: s.PathPrefix, Health: s.HealthPolicy,
+		ActionTimeout: deleteTimeout,
 		Upgrade: lifecycle.UpgradeStrategy{
 			Type: upgrade.StrategyType, StabilizationSeconds: upgrade.StabilizationSeconds, MaxUnavailable: upgrade.MaxUnavailable,
 		},
