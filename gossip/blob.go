@@ -104,6 +104,8 @@ var compressors = sync.Pool{New: func() any {
 	return w
 }}
 
+var decompressors = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+
 func (p *packed[T]) set(value T) {
 	plain, _ := json.Marshal(value) // these types always marshal
 	if bytes.Equal(plain, p.plain) {
@@ -119,8 +121,11 @@ func (p *packed[T]) set(value T) {
 }
 
 func unpack[T blobValue](blob []byte) (*T, error) {
+	r := decompressors.Get().(io.Reader)
+	defer decompressors.Put(r)
+	_ = r.(flate.Resetter).Reset(bytes.NewReader(blob), nil) // it reads nothing yet
 	var value T
-	if err := json.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(blob)), maxInflated)).Decode(&value); err != nil {
+	if err := json.NewDecoder(io.LimitReader(r, maxInflated)).Decode(&value); err != nil {
 		return nil, fmt.Errorf("%w: %w", errMalformed, err)
 	}
 	return &value, nil

@@ -42,8 +42,10 @@ type engine struct {
 
 	out      []datagram
 	counters Counters
-	// view is nil when it must be built again.
-	view *View
+	// view is nil when it must be built again, and so is byName, which is peers
+	// in order.
+	view   *View
+	byName []*peer
 	// news is set by a change that someone watching should see at once.
 	news bool
 	// saveBy is when the saved roster must next be written, or zero.
@@ -134,7 +136,7 @@ func (e *engine) peer(name string) *peer {
 	p := e.peers[name]
 	if p == nil && len(e.peers) < maxPeers {
 		p = &peer{name: name, manifest: &Manifest{}}
-		e.peers[name] = p
+		e.peers[name], e.byName = p, nil
 	}
 	return p
 }

@@ -8,6 +8,8 @@ package gossip
 
 import (
 	"net/netip"
+	"sort"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/api"
@@ -138,10 +140,8 @@ type View struct {
 
 // Member returns the named node, or nil.
 func (v View) Member(name string) *Member {
-	for i := range v.Members {
-		if v.Members[i].Name == name {
-			return &v.Members[i]
-		}
+	if i, found := sort.Find(len(v.Members), func(i int) int { return strings.Compare(name, v.Members[i].Name) }); found {
+		return &v.Members[i]
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"net/netip"
 	"sync"
@@ -63,6 +64,9 @@ type Node struct {
 	engine  *engine
 	changed chan struct{}
 	seeds   seedStatus
+	// saveDue fires at saveAt, which follows the engine's saveBy.
+	saveDue *time.Timer
+	saveAt  time.Time
 }
 
 // Start opens the node's sockets and begins to look for its peers.
@@ -84,6 +88,7 @@ func Start(config Config) (*Node, error) {
 		}
 	}
 	n := &Node{config: config, engine: e, wake: make(chan struct{}, 1), changed: make(chan struct{})}
+	n.saveDue = time.NewTimer(math.MaxInt64)
 	// Until a seed proves to be this node itself, it may be another.
 	n.seeds.others = len(config.Join) > 0
 	// If the boot counter is used twice, peers say so and it is raised again.
@@ -109,7 +114,7 @@ func (n *Node) with(f func(e *engine, now time.Time)) {
 	defer n.mu.Unlock()
 	e := n.engine
 	f(e, n.config.Now())
-	if e.news || len(e.out) > 0 || len(e.fetches) > 0 {
+	if e.news || len(e.out) > 0 || len(e.fetches)+len(e.errands) > 0 {
 		select {
 		case n.wake <- struct{}{}:
 		default:
@@ -118,7 +123,12 @@ func (n *Node) with(f func(e *engine, now time.Time)) {
 	n.announce()
 }
 
+// announce passes on what the engine has asked for.
 func (n *Node) announce() {
+	if by := n.engine.saveBy; !by.IsZero() && !by.Equal(n.saveAt) {
+		n.saveAt = by
+		n.saveDue.Reset(by.Sub(n.config.Now()))
+	}
 	if n.engine.news {
 		n.engine.news = false
 		close(n.changed)
@@ -218,20 +228,23 @@ func (n *Node) flush() time.Duration {
 }
 
 func (n *Node) saveLoop(ctx context.Context) {
-	tick := time.NewTicker(saveSoon / 4)
-	defer tick.Stop()
-	for {
+	// The rest lets the losses of many nodes share one write.
+	for sleep(ctx, saveSoon/4) {
 		select {
-		case <-tick.C:
-		case <-ctx.Done():
-			return
-		}
-		n.mu.Lock()
-		due := !n.engine.saveBy.IsZero() && !n.config.Now().Before(n.engine.saveBy)
-		n.mu.Unlock()
-		if due {
+		case <-n.saveDue.C:
 			n.saveOrRetry()
+		case <-ctx.Done():
 		}
+	}
+}
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -247,6 +260,7 @@ func (n *Node) save() error {
 	defer n.saving.Unlock()
 	n.mu.Lock()
 	s := n.engine.save()
+	n.saveAt = time.Time{}
 	n.mu.Unlock()
 	data, err := json.Marshal(s)
 	if err != nil {

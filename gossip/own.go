@@ -103,9 +103,11 @@ func (e *engine) snapshot(now time.Time) *snapshot {
 	e.hold(b.manifest, o.packedManifest.blob)
 	e.hold(b.about, o.packedAbout.blob)
 	e.hold(b.notes, o.packedNotes.blob)
+	var rows writer
 	for _, row := range o.rows {
-		b.rows = append(b.rows, toWire(row, o.index[row.Name], now))
+		toWire(row, o.index[row.Name], now).encode(&rows)
 	}
+	b.rowCount, b.rows = len(o.rows), rows
 	o.latest = &snapshot{version: e.nextVersion(now), data: b.encode(), takenAt: now, ageKnown: true, body: b}
 	o.dirty = false
 	return o.latest

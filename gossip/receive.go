@@ -163,7 +163,7 @@ func (e *engine) show(p *peer, now time.Time) {
 	p.shown, p.manifest, p.rows, e.heardPeer = s, manifest, rows, true
 	e.changed(news)
 	if news {
-		e.saveWithin(saveSoon, now)
+		e.saveWithin(max(saveSoon, time.Duration(len(e.peers))*savePerPeer), now)
 	}
 }
 

@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"errors"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -65,6 +66,7 @@ func (e *engine) unlink(id identity, now time.Time) {
 func (e *engine) dropIfEmpty(p *peer) {
 	if p.newest == nil && len(p.links) == 0 {
 		delete(e.peers, p.name)
+		e.byName = nil
 	}
 }
 
@@ -147,19 +149,28 @@ func (e *engine) lostAddrs() []netip.AddrPort {
 
 func (e *engine) currentView(now time.Time) View {
 	if e.view == nil {
-		members := append(make([]Member, 0, len(e.peers)+1), Member{
-			Name: e.self.Name, State: api.NodeAlive, Addr: e.own.about.Addr, Current: true, LastHeard: now,
-			Twin: e.own.about.Twin, Manifest: e.own.manifest, Facts: e.own.about.Facts, Rows: e.own.rows,
-		})
-		for _, p := range e.peers {
-			if p.newest != nil || len(p.links) > 0 {
-				members = append(members, p.member())
-			}
-		}
-		slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
-		e.view = &View{Members: members, HeardPeer: e.heardPeer}
+		e.view = &View{Members: e.members(now), HeardPeer: e.heardPeer}
 	}
 	return *e.view
+}
+
+func (e *engine) members(now time.Time) []Member {
+	if e.byName == nil {
+		e.byName = slices.SortedFunc(maps.Values(e.peers), func(a, b *peer) int { return strings.Compare(a.name, b.name) })
+	}
+	members, place := make([]Member, 0, len(e.peers)+1), 0
+	for _, p := range e.byName {
+		if p.newest != nil || len(p.links) > 0 {
+			members = append(members, p.member())
+		}
+		if p.name < e.self.Name {
+			place = len(members)
+		}
+	}
+	return slices.Insert(members, place, Member{
+		Name: e.self.Name, State: api.NodeAlive, Addr: e.own.about.Addr, Current: true, LastHeard: now,
+		Twin: e.own.about.Twin, Manifest: e.own.manifest, Facts: e.own.about.Facts, Rows: e.own.rows,
+	})
 }
 
 func (p *peer) member() Member {

@@ -12,8 +12,10 @@ const (
 	maxAttempts = 6
 	// busyStep and idleStep are the times between steps.
 	busyStep = 25 * time.Millisecond
-	idleStep = 250 * time.Millisecond
-	saveSoon = time.Second
+	idleStep = time.Second
+	// The roster is written whole, so a large one waits longer after a peer's news.
+	saveSoon    = time.Second
+	savePerPeer = 20 * time.Millisecond
 	// A gap of stallAfter between steps is a freeze, whose backlog takes drainTime.
 	stallAfter = 3 * time.Second
 	drainTime  = 500 * time.Millisecond

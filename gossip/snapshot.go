@@ -24,7 +24,9 @@ type body struct {
 	// left is set on a node's last snapshot, its goodbye.
 	left                   bool
 	manifest, about, notes blobHash
-	rows                   []wireRow
+	// rows is so many wireRows, which take a fifteenth of the room while encoded.
+	rowCount int
+	rows     []byte
 }
 
 // wireRow is a Row without what changes seldom, which travels in blobs.
@@ -71,20 +73,18 @@ func (b body) encode() []byte {
 	w.hash(b.manifest)
 	w.hash(b.about)
 	w.hash(b.notes)
-	w.count(len(b.rows))
-	for _, row := range b.rows {
-		row.encode(&w)
-	}
-	return w
+	w.count(b.rowCount)
+	return append(w, b.rows...)
 }
 
 // decodeBody ignores bytes after the rows, where a later version may add more.
 func decodeBody(data []byte) (body, error) {
 	r := &reader{data: data}
 	b := body{run: r.fixed(), left: r.byte()&1 != 0, manifest: r.hash(), about: r.hash(), notes: r.hash()}
-	b.rows = make([]wireRow, r.count(min(MaxRows, len(data))))
-	for i := range b.rows {
-		b.rows[i] = decodeRow(r)
+	b.rowCount = r.count(MaxRows)
+	b.rows = r.data
+	for range b.rowCount {
+		decodeRow(r)
 	}
 	return b, r.err()
 }
@@ -167,9 +167,11 @@ func toWire(row Row, definition int, now time.Time) wireRow {
 
 // localRows puts the snapshot's rows on our clock.
 func (s *snapshot) localRows(manifest *Manifest, notes notes) []Row {
-	rows := make([]Row, 0, len(s.rows))
+	rows := make([]Row, 0, s.rowCount)
 	bootedAt := s.takenAt.Add(-s.version.uptime())
-	for _, w := range s.rows {
+	r := &reader{data: s.rows}
+	for range s.rowCount {
+		w := decodeRow(r)
 		if w.definition >= len(manifest.Definitions) {
 			continue
 		}

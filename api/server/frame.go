@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/api"
@@ -18,20 +19,11 @@ type frame struct {
 	at, cluster, unavailable json.RawMessage
 	items, nodes             collection
 	estate                   *estateFrame
-}
 
-// A collection is a list of encoded things with names.
-type collection struct {
-	names  []string
-	byName map[string]json.RawMessage
-}
-
-func (c *collection) add(name string, value json.RawMessage) {
-	if c.byName == nil {
-		c.byName = map[string]json.RawMessage{}
-	}
-	c.names = append(c.names, name)
-	c.byName[name] = value
+	// step is the fleet's changes since the frame numbered follows. Every stream
+	// that keeps up sends the same ones.
+	follows uint64
+	step    []byte
 }
 
 // encode returns value as JSON, and keeps the first error of a series in err.
@@ -43,30 +35,42 @@ func encode[T any](value T, err *error) json.RawMessage {
 	return data
 }
 
-func (f *frame) fill(at time.Time, roster api.Roster, entries []api.FleetEntry, unavailable error) (err error) {
+func (f *frame) fill(last *frame, at time.Time, roster api.Roster, entries []api.FleetEntry, unavailable error) (err error) {
 	why := ""
 	if unavailable != nil {
 		why, entries = explain(unavailable), nil
 	}
 	f.at, f.cluster, f.unavailable = encode(at, &err), encode(roster.Cluster, &err), encode(why, &err)
-	for _, entry := range entries {
-		entry.Nodes = orEmpty(entry.Nodes[:min(len(entry.Nodes), api.WatchRows)])
-		f.items.add(entry.Name, encode(entry, &err))
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		entries[i].Nodes = orEmpty(entry.Nodes[:min(len(entry.Nodes), api.WatchRows)])
 	}
-	for _, node := range roster.Items {
-		f.nodes.add(node.NodeID, encode(node, &err))
+	items, nodes := last.items, last.nodes
+	if f.beat != last.beat {
+		items.spent, nodes.spent = 0, 0
 	}
+	f.items, f.nodes = collect(items, entries, f.number, entryGist, &err), collect(nodes, roster.Items, f.number, nodeGist, &err)
+	f.follows, f.step = last.number, bytes.Join(f.fleetSince(last), nil)
 	return err
 }
 
-// since returns the event that takes a client from old to f, or nil if none is
-// due. The zero frame stands for a client that knows nothing.
-func (f *frame) since(old *frame, mayReadEstate bool) event {
-	var changes event
+func (f *frame) fleetSince(old *frame) (changes event) {
 	changes.value("cluster", old.cluster, f.cluster)
 	changes.value("unavailable", old.unavailable, f.unavailable)
 	changes.collection("items", "removedItems", old.items, f.items)
 	changes.collection("nodes", "removedNodes", old.nodes, f.nodes)
+	return changes
+}
+
+// since returns the event that takes a client from old to f, or nil if none is
+// due. A frame with only a number stands for a client that knows nothing.
+func (f *frame) since(old *frame, mayReadEstate bool) event {
+	var changes event
+	if old.at == nil || old.number != f.follows {
+		changes = f.fleetSince(old)
+	} else if len(f.step) > 0 {
+		changes = event{f.step}
+	}
 	was := old.estate
 	if was == nil {
 		was = &estateFrame{}
@@ -97,12 +101,12 @@ func (e *event) value(key string, old, now json.RawMessage) {
 func (e *event) collection(key, removedKey string, old, now collection) {
 	var changed, removed []json.RawMessage
 	for _, name := range now.names {
-		if !bytes.Equal(old.byName[name], now.byName[name]) {
-			changed = append(changed, now.byName[name])
+		if text := now.byName[name].text; !bytes.Equal(old.byName[name].text, text) {
+			changed = append(changed, text)
 		}
 	}
 	for _, name := range old.names {
-		if now.byName[name] == nil {
+		if now.byName[name].text == nil {
 			quoted, _ := json.Marshal(name) // A string always encodes.
 			removed = append(removed, quoted)
 		}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,8 @@ const (
 	maxStreams = 512
 	// frameGap is the least time between two frames.
 	frameGap = 50 * time.Millisecond
+	// restFactor keeps the frames of a large, busy fleet to a tenth of a core.
+	restFactor = 10
 	// beatPeriod is the most, since time alone makes rows stale.
 	beatPeriod = api.WatchHeartbeat / 2
 )
@@ -37,7 +40,8 @@ type hub struct {
 	// active counts the hub's goroutines. None is added once life has ended.
 	active sync.WaitGroup
 	// begun numbers the frames, as their building starts.
-	begun  uint64
+	begun uint64
+	// latest is written only by run, which may read it without mu.
 	latest *frame
 	// replaced is closed when latest changes.
 	replaced chan struct{}
@@ -118,19 +122,36 @@ func (h *hub) run() {
 			return
 		}
 		var changed <-chan struct{}
+		began := time.Now()
 		faults.note(contain(func() error {
 			// Asking first means that no change falls between two frames.
 			changed = h.fleet.Changed()
 			return h.build(&frame{number: number, beat: beat, estate: poller.latest.Load()})
 		}))
+		rested := time.After(restFactor * time.Since(began))
 		pause(ctx, frameGap)
-		select {
-		case <-ticker.C:
+		if h.awaitNeed(ctx, ticker.C, rested, changed) {
 			beat++
-		case <-changed:
+		}
+	}
+}
+
+// awaitNeed waits until a frame is due, and says whether that is for a new beat.
+// A change counts only once the hub has rested; a new watcher counts at once.
+func (h *hub) awaitNeed(ctx context.Context, beats, rested <-chan time.Time, changed <-chan struct{}) bool {
+	var heeded <-chan struct{}
+	for {
+		select {
+		case <-rested:
+			heeded = changed
+			continue
+		case <-beats:
+			return true
+		case <-heeded:
 		case <-h.wake:
 		case <-ctx.Done():
 		}
+		return false
 	}
 }
 
@@ -151,7 +172,7 @@ func (h *hub) begin() (number uint64, wanted bool) {
 func (h *hub) build(f *frame) error {
 	at := h.now()
 	entries, unavailable := h.fleet.Entries(api.WatchRows)
-	if err := f.fill(at, h.fleet.Roster(), entries, unavailable); err != nil {
+	if err := f.fill(cmp.Or(h.latest, &frame{}), at, h.fleet.Roster(), entries, unavailable); err != nil {
 		return err
 	}
 	h.mu.Lock()
