@@ -62,7 +62,7 @@ func simManifest() Manifest {
 
 // start runs a node at a new address. The key may have a suffix after "#", to
 // run two nodes of one name.
-func (s *sim) start(key string, saved []byte) *simNode {
+func (s *sim) start(key string, saved []byte) {
 	s.ports++
 	n := &simNode{sim: s, epoch: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(key[0]-'a') * 5 * time.Hour)}
 	name := key
@@ -83,7 +83,6 @@ func (s *sim) start(key string, saved []byte) *simNode {
 		other.mergeDigest(n.digest(), other.now())
 	}
 	s.nodes[key] = n
-	return n
 }
 
 // kill ends a node, tells the others, and returns its saved roster.

@@ -214,7 +214,7 @@ func Restore(dir, node, what string, backup io.Reader, now time.Time) error {
 	if err := dump(db, clusterID, sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
-	return errors.Join(sink.Close(), s.BoltStore.Set(keyClusterID, []byte(clusterID)))
+	return errors.Join(sink.Close(), s.Set(keyClusterID, []byte(clusterID)))
 }
 
 // splitID takes a cluster id apart. A restore keeps its lineage, and raises its epoch.

@@ -145,14 +145,13 @@ func (l *loop) tickEverywhere(ctx context.Context) time.Duration {
 	return max(next.Sub(l.Now()), tenth)
 }
 
-// wait lasts for d or until a kick, and returns false if ctx ends.
-func (l *loop) wait(ctx context.Context, d time.Duration) bool {
+// wait lasts for d, or until a kick.
+func (l *loop) wait(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-l.kicked:
 	case <-ctx.Done():
 	}
-	return ctx.Err() == nil
 }
 
 // idle is wait with a stamp at each interval on the way.
