@@ -214,7 +214,7 @@ func TestTokenFileOutranksTheEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.env["MUSTER_TOKEN"] = "wrong"
-	s.run("nodes", 1, "401")
+	s.run("nodes", 1, "401", "minted or configured token in MUSTER_TOKEN")
 	s.run("nodes --token-file "+file, 0)
 }
 

@@ -75,14 +75,27 @@ func (a *app) run(ctx context.Context, args []string) int {
 }
 
 func (a *app) complain(err error) {
-	fmt.Fprintln(a.stderr, "muster:", text.Clean(say.Fault(err)))
+	a.warn("muster: " + say.Fault(err))
 	advice := say.Advice(err)
 	if usage, ok := errors.AsType[usageError](err); ok {
 		advice = "See " + usage.cmd.CommandPath() + " --help."
 	}
 	if advice != "" {
-		fmt.Fprintln(a.stderr, advice)
+		a.warn(advice)
 	}
+}
+
+// warn writes one line to stderr, in the locale's characters.
+func (a *app) warn(line string) {
+	if line = text.Clean(line); a.ascii() {
+		line = text.ASCII(line)
+	}
+	fmt.Fprintln(a.stderr, line)
+}
+
+// commandName is a command's path without the program, which starts every error.
+func commandName(cmd *cobra.Command) string {
+	return strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
 }
 
 type usageError struct {

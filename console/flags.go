@@ -72,7 +72,7 @@ func needs(cmd *cobra.Command, flags ...string) *cobra.Command {
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		for _, flag := range flags {
 			if !cmd.Flags().Changed(flag) {
-				return usageError{fmt.Errorf("%s needs --%s", cmd.CommandPath(), flag), cmd}
+				return usageError{fmt.Errorf("%s needs --%s", commandName(cmd), flag), cmd}
 			}
 		}
 		return nil

@@ -21,7 +21,7 @@ func changes(cmd *cobra.Command) *cobra.Command {
 
 func (a *app) refuseChanges(cmd *cobra.Command, _ []string) error {
 	if a.readOnly && cmd.Annotations[changesAnnotation] != "" {
-		return fmt.Errorf("%s is refused under --read-only", cmd.CommandPath())
+		return fmt.Errorf("%s is refused under --read-only", commandName(cmd))
 	}
 	return nil
 }

@@ -50,10 +50,13 @@ func (a *app) mintCommand() *cobra.Command {
 }
 
 func (a *app) printMinted(minted api.MintedToken) error {
+	if len(minted.Roles) == 0 && len(minted.Scopes) == 0 {
+		a.warn(fmt.Sprintf("With no --role or --scope, this token reaches only what the grants of %s allow.", minted.Principal))
+	}
 	if a.json {
 		return printJSON(a, minted)
 	}
-	fmt.Fprintln(a.stderr, text.Plain.Sayf("Minted token %s for %s, until %s. Its secret cannot be shown again.",
+	a.warn(fmt.Sprintf("Minted token %s for %s, until %s. Its secret cannot be shown again.",
 		minted.ID, minted.Principal, utcTime(minted.ExpiresAt)))
 	_, err := fmt.Fprintln(a.stdout, text.Clean(minted.Secret))
 	return err

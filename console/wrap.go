@@ -18,7 +18,6 @@ import (
 	"github.com/muster/muster/console/internal/connect"
 	"github.com/muster/muster/console/internal/job"
 	"github.com/muster/muster/console/internal/say"
-	"github.com/muster/muster/console/internal/text"
 )
 
 const (
@@ -87,7 +86,7 @@ func (a *app) wrap(ctx context.Context, name string, from origin, command []stri
 	outcome := job.Job{Args: command, Env: env, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}.Run()
 	a.exit = outcome.Code
 	if outcome.Fault != nil {
-		fmt.Fprintln(a.stderr, "muster:", text.Clean(outcome.Fault.Error()))
+		a.warn("muster: " + outcome.Fault.Error())
 	}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, reportPatience, fmt.Errorf("gave up after %s", reportPatience))
@@ -99,7 +98,7 @@ func (a *app) wrap(ctx context.Context, name string, from origin, command []stri
 		err = deliver(ctx, agent, name, report)
 	}
 	if err != nil {
-		fmt.Fprintln(a.stderr, "muster:", text.Clean(name+" was not reported: "+say.Fault(err)))
+		a.warn("muster: " + name + " was not reported: " + say.Fault(err))
 	}
 }
 

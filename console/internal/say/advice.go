@@ -37,7 +37,7 @@ func Advice(err error) string {
 }
 
 var adviceOn = map[api.Code]string{
-	api.CodeUnauthenticated:  "Run muster again with a token from the agent's auth.tokens in MUSTER_TOKEN or --token-file, or on a node, where the socket needs none.",
+	api.CodeUnauthenticated:  "Give muster a minted or configured token in MUSTER_TOKEN or --token-file. An admin mints one with: muster token create",
 	api.CodeForbidden:        "Run muster again with a token that has the role or scope that this needs, or ask an admin for one.",
 	api.CodeFleetUnavailable: "This agent cannot speak for the fleet. Check its cluster settings and log, or ask another node with --addr.",
 	api.CodeNoQuorum:         "Bring back a majority of the voters; muster nodes shows which are missing.",

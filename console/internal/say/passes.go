@@ -16,11 +16,13 @@ import (
 const sparks = 12
 
 // Pass is one pass of one node or, with Missing set, stands for all those of
-// a node that could not be asked. Message is then its last.
+// a node that has none to give. Message is then its last, and row what the
+// fleet holds of it.
 type Pass struct {
 	api.Pass
 	NodeID  string
 	Missing string
+	row     api.NodeRow
 }
 
 // Key tells a pass from the others of its reconciler.
@@ -33,23 +35,37 @@ func Passes(e api.FleetEntry, history []api.NodePasses) []Pass {
 	var all []Pass
 	for _, node := range history {
 		if node.Unavailable != "" {
-			all = append(all, Pass{Pass: api.Pass{Message: node.LastMessage}, NodeID: node.NodeID, Missing: node.Unavailable})
+			all = append(all, missing(e, node, node.Unavailable))
 		}
 		for _, pass := range node.Passes {
 			all = append(all, Pass{Pass: pass, NodeID: node.NodeID})
+		}
+	}
+	// Another node's pass must not be taken for the cause of the verdict.
+	for _, node := range history {
+		if len(all) > 0 && node.NodeID == decider && len(node.Passes) == 0 && node.Unavailable == "" {
+			all = append(all, missing(e, node, "none has ended since its agent started"))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Pass) int {
 		if e.LeaderGated {
 			return b.EndedAt.Compare(a.EndedAt)
 		}
-		return rank(b.NodeID == decider) - rank(a.NodeID == decider)
+		return cmp.Or(rank(b.NodeID == decider)-rank(a.NodeID == decider), rank(b.Missing == "")-rank(a.Missing == ""))
 	})
 	if i := slices.IndexFunc(all, func(p Pass) bool { return p.NodeID == decider }); i > 0 {
 		cause := all[i]
 		all = slices.Insert(slices.Delete(all, i, i+1), 0, cause)
 	}
 	return all
+}
+
+func missing(e api.FleetEntry, node api.NodePasses, why string) Pass {
+	p := Pass{Pass: api.Pass{Message: node.LastMessage}, NodeID: node.NodeID, Missing: why}
+	if i := slices.IndexFunc(e.Nodes, func(row api.NodeRow) bool { return row.NodeID == node.NodeID }); i >= 0 {
+		p.row = e.Nodes[i]
+	}
+	return p
 }
 
 // sparkline has a bar for each of the latest passes, the newest on the right.
@@ -169,7 +185,7 @@ func (s Scene) PassHeading(p Pass) text.Line {
 }
 
 // PassOutput is the end of what a pass printed or, failing that, its message.
-func PassOutput(p Pass, width int) []text.Line {
+func (s Scene) PassOutput(p Pass, width int) []text.Line {
 	lead := "It printed nothing."
 	switch output := text.Quote(p.Output, width); {
 	case len(output) > 0:
@@ -177,16 +193,28 @@ func PassOutput(p Pass, width int) []text.Line {
 	case p.Missing != "" && p.Message == "":
 		lead = "It left no message."
 	case p.Missing != "":
-		lead = "Its last message:"
+		lead = s.lastMessageLead(p.row)
 	case p.Message != "":
 		lead += " Its message:"
 	}
 	return append(text.Muted.Say(lead).Wrap(width), text.Quote(p.Message, width)...)
 }
 
+func (s Scene) lastMessageLead(row api.NodeRow) string {
+	at := cmp.Or(row.LastRanAt, row.ReportedAt)
+	switch {
+	case at.IsZero():
+		return "Its last message, of unknown age:"
+	case row.Counted:
+		return fmt.Sprintf("Its last message, %s:", s.ago(at))
+	default:
+		return fmt.Sprintf("Its last message, %s, which has no part in the verdict:", s.ago(at))
+	}
+}
+
 // PassTail is a pass's heading and as much of the end of its output as fits.
 func (s Scene) PassTail(p Pass, width, height int) []text.Line {
-	head, output := s.PassHeading(p).Wrap(width), PassOutput(p, width)
+	head, output := s.PassHeading(p).Wrap(width), s.PassOutput(p, width)
 	if room := max(1, height-len(head)); len(output) > room {
 		head[len(head)-1] = text.Spread(head[len(head)-1], text.Muted.Sayf("last %d of %d lines", room, len(output)), width)
 		output = output[len(output)-room:]
@@ -197,13 +225,16 @@ func (s Scene) PassTail(p Pass, width, height int) []text.Line {
 // NoPasses says why a history may be empty.
 const NoPasses = "No pass is on record: none has ended, or the agents have restarted since."
 
+// HistoryLimit says why a history may be short.
+const HistoryLimit = "Pass history is in memory, and begins again when its agent restarts."
+
 // PassReport is a history in full, with the output of its first few passes.
 func (s Scene) PassReport(e api.FleetEntry, history []api.NodePasses, outputs int) []text.Line {
 	passes := Passes(e, history)
 	if len(passes) == 0 {
 		return []text.Line{text.Plain.Say(NoPasses)}
 	}
-	blocks := [][]text.Line{History(history, text.Unlimited), s.PassTable(passes).Lines(text.Unlimited)}
+	blocks := [][]text.Line{append(History(history, text.Unlimited), text.Muted.Say(HistoryLimit)), s.PassTable(passes).Lines(text.Unlimited)}
 	for i, p := range passes {
 		if i < outputs || p.Missing != "" {
 			blocks = append(blocks, s.PassTail(p, text.Unlimited, text.Unlimited))

@@ -45,7 +45,7 @@ func (h *history) intro(c canvas) []text.Line {
 	if lines := h.remote.intro(c, "its passes", len(h.shown) == 0, say.NoPasses); len(lines) > 0 {
 		return append(title, lines...)
 	}
-	return append(title, say.History(h.value, c.width)...)
+	return slices.Concat(title, say.History(h.value, c.width), text.Muted.Say(say.HistoryLimit).Wrap(c.width))
 }
 
 func (h *history) table(c canvas) text.Table {
@@ -125,5 +125,5 @@ func (o *output) lines(c canvas) []string {
 	if o.pass == nil {
 		return c.palette.PaintAll(o.history.remote.intro(c, "its output", true, say.NoPasses), c.width)
 	}
-	return c.palette.PaintAll(say.PassOutput(*o.pass, c.width), c.width)
+	return c.palette.PaintAll(c.PassOutput(*o.pass, c.width), c.width)
 }
