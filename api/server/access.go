@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ type decision struct {
 	// evaluated.
 	forbid *cedar.Position
 	broken bool
+	// why is the annotation of a built-in forbid that matched, if it has one.
+	why string
 }
 
 // decide makes every access decision. Cedar skips a statement that it cannot
@@ -42,7 +45,10 @@ func (d *decision) note(statement *cedar.Policy, broken bool) {
 		return
 	}
 	d.allowed = false
-	if at := statement.Position(); at.Filename != builtinName && (d.forbid == nil || at.Line < d.forbid.Line) {
+	switch at := statement.Position(); {
+	case at.Filename == builtinName:
+		d.why = cmp.Or(d.why, string(statement.Annotations()["why"]))
+	case d.forbid == nil || at.Line < d.forbid.Line:
 		d.forbid, d.broken = &at, broken
 	}
 }
@@ -53,7 +59,8 @@ func (p *Policy) allows(who caller, a action, resource string) bool {
 
 // authorize returns nil, or a 403 that says why not.
 func (p *Policy) authorize(who caller, a action, resource string) error {
-	switch d := p.decide(who, a, resource); {
+	d := p.decide(who, a, resource)
+	switch {
 	case d.allowed:
 		return nil
 	case d.broken:
@@ -63,7 +70,11 @@ func (p *Policy) authorize(who caller, a action, resource string) error {
 	case actions[a].scope == "":
 		return forbidden("this route has no action, so nobody may call it")
 	}
-	return forbidden("%s needs %s for this", who.principal, strings.Join(p.lacks(who, a, resource), ", and "))
+	needs := strings.Join(p.lacks(who, a, resource), ", and ")
+	if d.why != "" {
+		return forbidden("%s needs %s for this, because %s", who.principal, needs, d.why)
+	}
+	return forbidden("%s needs %s for this", who.principal, needs)
 }
 
 func (p *Policy) lacks(who caller, a action, resource string) []string {

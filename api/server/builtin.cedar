@@ -47,3 +47,8 @@ when { principal.roles.isEmpty() && principal.scopes.contains(context.scope) };
 // Nothing takes a token beyond its scopes, not even a site's permit.
 forbid (principal, action, resource)
 unless { principal.scopes.isEmpty() || principal.scopes.contains(context.scope) };
+
+@why("pausing one of Muster's own reconcilers can stop paging or the audit export")
+forbid (principal, action == Action::"observability:PauseReconciler", resource)
+when { resource.name like "muster-*" }
+unless { principal in Role::"admin" };

@@ -34,6 +34,7 @@ func TestRequestsReachTheBackendsUnderTheCallersName(t *testing.T) {
 		{"POST /api/marketplaces", `{"name":"a","url":"u","syncMode":"scheduled"}`, 201, "Create [the-admin a u scheduled]"},
 		{"POST /api/marketplaces/a/sync", "", 200, "Sync [the-admin a]"},
 		{"POST /api/roles", `{"principal":"unix:bo","role":"approver","marketplace":"a"}`, 201, "Create [the-admin {Name: Principal:unix:bo Role:approver Marketplace:a}]"},
+		{"POST /api/roles", `{"principal":"Bo","role":" Operator"}`, 201, "Create [the-admin {Name: Principal:Bo Role:operator Marketplace:}]"},
 		{"POST /api/webhooks", `{"name":"a","url":"u","secret":"s","events":["e"]}`, 201, "Create [the-admin {Name:a URL:u Events:[e] Secret:s}]"},
 		{"POST /api/audit/sinks", `{"name":"a","url":"u","secret":"s","batchSize":2,"after":3}`, 201, "Create [the-admin {Name:a URL:u Secret:s BatchSize:2 After:3}]"},
 		{"PUT /api/audit/sinks/a/cursor", `{"after":4}`, 204, "ResetCursor [the-admin a 4]"},
@@ -67,6 +68,14 @@ func TestARefusedForgetIsNotRecorded(t *testing.T) {
 	equal(t, "records", r.count("Record"), 0)
 }
 
+func TestFixedWordsMayBeInAnyCase(t *testing.T) {
+	v := newRig(t, true).tcp()
+	v.expect(204, "admin", "POST "+certs+"/report", `{"health":"FAILED"}`)
+	var scopes []api.Scope
+	equal(t, "fault", setChoices(&scopes, api.Scopes())([]byte(`["FLEET:READ", "fleet:read", "Audit:Read"]`)), "")
+	equal(t, "scopes", scopes, []api.Scope{api.ScopeAuditRead, api.ScopeFleetRead})
+}
+
 func TestAReportsExitCodeMayBeZero(t *testing.T) {
 	var code *int
 	equal(t, "fault", setExitCode(&code)([]byte("0")), "")
@@ -93,6 +102,7 @@ func TestBadBodiesChangeNothing(t *testing.T) {
 		{"POST /api/tokens", `{"principal":"a","expiresInSeconds":-1}`, "expiresInSeconds: must be a whole number"},
 		{"POST /api/tokens", `{"principal":" Unix:root"}`, "principal: is kept for"},
 		{"POST /api/tokens", `{"principal":"config-reconciler"}`, "principal: is kept for"},
+		{"POST /api/tokens", `{"principal":"Muster-Marketplaces"}`, "principal: is kept for"},
 		{"POST /api/tokens", `{"principal":"anonymous"}`, "principal: is kept for"},
 		{"GET /api/audit?tail=1&after=1", "", "tail: cannot be given with after or limit"},
 	} {

@@ -108,3 +108,16 @@ func TestTheManualsPoliciesAreValid(t *testing.T) {
 		equal(t, "error", err, nil)
 	}
 }
+
+func TestOnlyAnAdminPausesABuiltInReconciler(t *testing.T) {
+	r := newRig(t, true)
+	v := r.tcp()
+	r.setPolicy(`permit (principal in Role::"operator", action, resource);`)
+	const pager, reason = "POST " + api.PathReconcilers + "/muster-webhooks", `{"reason":"r"}`
+	for _, token := range []string{"operator", "fleet:operate"} {
+		contains(t, v.expect(403, token, pager+"/pause", reason).problem.Detail, "needs the role admin for this, because", "stop paging")
+		v.expect(204, token, pager+"/resume", "")
+		v.expect(200, token, "POST "+certs+"/pause", reason)
+	}
+	v.expect(200, "admin", pager+"/pause", reason)
+}

@@ -54,11 +54,15 @@ func setLine(to *string, mayBeEmpty bool) setter {
 	}
 }
 
+// fixedWord is a word from a fixed list, however it was typed.
+func fixedWord[T ~string](typed T) T { return T(strings.ToLower(strings.TrimSpace(string(typed)))) }
+
 func setChoice[T ~string](to *T, choices []T) setter {
 	return func(value json.RawMessage) string {
 		if json.Unmarshal(value, to) != nil {
 			return "must be a string: " + oneOf(choices)
 		}
+		*to = fixedWord(*to)
 		return checkChoice(*to, choices)
 	}
 }
@@ -69,6 +73,9 @@ func setChoices[T ~string](to *[]T, choices []T) setter {
 	return func(value json.RawMessage) string {
 		if json.Unmarshal(value, to) != nil || len(*to) == 0 {
 			return "must be left out, or be a list of one or more of " + oneOf(choices)
+		}
+		for i, item := range *to {
+			(*to)[i] = fixedWord(item)
 		}
 		*to = slices.Compact(slices.Sorted(slices.Values(*to)))
 		for _, item := range *to {

@@ -8,6 +8,9 @@ import (
 	"github.com/muster/muster/api"
 )
 
+// ownPrefix starts the names of built-in reconcilers, which sign their ledger entries.
+const ownPrefix = "muster-"
+
 func (s *Server) tokenRoutes() []route {
 	return []route{
 		{get, api.PathTokens, listTokens, nil, listing(s.minted, Minted.List)},
@@ -39,11 +42,13 @@ func (s *Server) postToken(w http.ResponseWriter, r request) error {
 	return writeStatus(w, http.StatusCreated, minted)
 }
 
-// setHolder refuses the names that the ledger keeps for callers with no token.
+// setHolder refuses the names that the ledger keeps for the agent's own work and
+// for callers with no token.
 func setHolder(to *string) setter {
 	return func(value json.RawMessage) string {
 		fault := setLine(to, false)(value)
-		if name := strings.ToLower(*to); name == api.PrincipalReconciler || name == anonymous || strings.HasPrefix(name, unixPrefix) {
+		name := strings.ToLower(*to)
+		if name == api.PrincipalReconciler || name == anonymous || strings.HasPrefix(name, unixPrefix) || strings.HasPrefix(name, ownPrefix) {
 			return "is kept for the agent itself and for callers with no token; choose another"
 		}
 		return fault
