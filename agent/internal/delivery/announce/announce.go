@@ -5,6 +5,7 @@ package announce
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/api"
@@ -46,6 +47,9 @@ type Event struct {
 	To          string   `json:"to,omitempty"`
 	Message     string   `json:"message,omitempty"`
 	Runbook     string   `json:"runbook,omitempty"`
+	// WentStale names the failing rows whose going stale is all that made this
+	// change look like a recovery.
+	WentStale []string `json:"wentStale,omitempty"`
 	// Flapping warns that the next recovery will be told late.
 	Flapping bool `json:"flapping,omitempty"`
 }
@@ -59,6 +63,9 @@ type Mark struct {
 	// At is when it was announced, and Changes how many came in a row by then.
 	At      time.Time `json:"at,omitzero"`
 	Changes int       `json:"changes,omitempty"`
+	// Failing names, with spaces between, the rows behind a reconciler's trouble
+	// whose recovery has not been seen.
+	Failing string `json:"failing,omitempty"`
 }
 
 func (m Mark) recentChanges(now time.Time) int {
@@ -114,6 +121,7 @@ func (w *Watcher) Look(told Told, fleet Fleet, now time.Time) (Told, []Event) {
 	var ripe []sighting
 	for _, s := range v.sightings() {
 		mark := told[s.subject]
+		mark.Failing = strings.Join(slices.Concat(s.failing, s.silenced), " ")
 		if s.value != mark.Value && s.quiet {
 			mark.Value = s.value
 		}
@@ -170,7 +178,11 @@ func (w *Watcher) tell(ripe []sighting, told Told, now time.Time) (events []Even
 		if _, recent := w.groupToldAt[c]; recent && s.grouped {
 			continue
 		}
-		mark := Mark{s.value, now.UTC(), told[s.subject].recentChanges(now) + 1}
+		mark := told[s.subject]
+		mark.Value, mark.At, mark.Changes = s.value, now.UTC(), mark.recentChanges(now)+1
+		if len(e.WentStale) > 0 {
+			mark.Failing = strings.Join(s.failing, " ")
+		}
 		told[s.subject], e.Flapping = mark, s.worse && mark.Changes >= flapChanges
 		delete(w.pending, s.subject)
 		switch i, begun := groups[c]; {

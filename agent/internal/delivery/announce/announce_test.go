@@ -254,3 +254,42 @@ func TestARestartHidesNoRealTrouble(t *testing.T) {
 	s.expect(3*time.Second, "health-changed converged failed 1")
 	s.expect(time.Minute, "node-failed n3 0", "health-changed converged unknown 49", "rows-stale n3 50")
 }
+
+func TestARecoveryByGoingStaleSaysSo(t *testing.T) {
+	for name, c := range map[string]struct {
+		gated bool
+		want  []string
+	}{
+		"each node's own work":     {want: []string{"n1", "n2"}},
+		"work that a peer took up": {gated: true},
+	} {
+		s := newStory(t, 1)
+		e := &s.Entries[0]
+		e.LeaderGated = c.gated
+		// set gives the verdict, and then the health of n1, n2 and n3.
+		set := func(verdict api.Health, stale int, rows ...api.Health) Event {
+			e.Health, e.Nodes, e.LastGoodAt, s.sent = verdict, nil, s.now, nil
+			for i, health := range rows {
+				e.Nodes = append(e.Nodes, api.NodeRow{NodeID: s.Nodes[i].NodeID, Health: health, Stale: i < stale, Counted: i >= stale})
+			}
+			s.handOver(time.Hour)
+			s.pass(flapWindow + time.Minute)
+			if i := slices.IndexFunc(s.sent, func(e Event) bool { return e.Type == api.EventHealthChanged }); i >= 0 {
+				return s.sent[i]
+			}
+			return Event{}
+		}
+		const good, bad = api.HealthConverged, api.HealthFailed
+		set(bad, 0, bad, good, good)
+		set(bad, 1, bad, bad, good)
+		got := set(good, 2, bad, bad, good)
+		explained := strings.Contains(got.Message, "only because the failing row of n1, n2 went stale")
+		if got.To != "converged" || !slices.Equal(got.WentStale, c.want) || explained != (c.want != nil) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+		set(bad, 2, bad, bad, bad)
+		if got := set(good, 2, bad, bad, good); got.To != "converged" || got.WentStale != nil {
+			t.Errorf("%s: a later, real recovery is %+v", name, got)
+		}
+	}
+}

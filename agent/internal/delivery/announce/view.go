@@ -2,6 +2,7 @@ package announce
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,6 +30,8 @@ type sighting struct {
 	urgent bool
 	// grouped shares an event with others of its cause.
 	grouped bool
+	// failing and silenced are a reconciler's failingRows.
+	failing, silenced []string
 }
 
 // view is what the rules for each kind of subject need to know.
@@ -91,12 +94,13 @@ func (v view) node(n api.Node) sighting {
 func (v view) health(e api.FleetEntry) sighting {
 	s := sighting{subject: "health/" + e.Name, value: string(e.Health)}
 	told := api.Health(v.told[s.subject].Value)
+	s.failing, s.silenced = failingRows(e, strings.Fields(v.told[s.subject].Failing))
 	if e.Health == api.HealthNeverRan || told == "" && e.Health == api.HealthUnknown {
 		s.value = string(told)
 		return s
 	}
 	from := cmp.Or(told, api.HealthNeverRan)
-	trouble := e.Health == api.HealthDegraded || e.Health == api.HealthFailed
+	trouble := isTrouble(e.Health)
 	s.quiet = told == "" && !trouble
 	// Converged ranks above disabled, but a good pass after a pause is a recovery.
 	s.worse = !s.quiet && e.Health != api.HealthConverged && e.Health.Severity() > from.Severity()
@@ -105,11 +109,42 @@ func (v view) health(e api.FleetEntry) sighting {
 		Type: api.EventHealthChanged, Reconcilers: []string{e.Name}, From: string(from), To: s.value,
 		Message: cmp.Or(e.Reason, e.Message), Runbook: e.Runbook,
 	}
+	if len(s.silenced) > 0 && !s.worse && e.Health != api.HealthUnknown && e.Health != api.HealthDisabled {
+		s.event.WentStale = s.silenced
+		s.event.Message = fmt.Sprintf("%s only because the failing row of %s went stale; no recovery was seen there",
+			e.Health, strings.Join(s.silenced, ", "))
+		return s
+	}
 	// A lost node takes all that only it ran to unknown, and brings it all back.
 	if s.grouped = !trouble && (e.Health == api.HealthUnknown || told == api.HealthUnknown); !s.grouped {
 		s.event.NodeID = e.DecidedBy
 	}
 	return s
+}
+
+func isTrouble(h api.Health) bool { return h == api.HealthDegraded || h == api.HealthFailed }
+
+// failingRows names the rows in trouble that count, or did before they went
+// stale. Those that would make the verdict worse if they were fresh are silenced.
+func failingRows(e api.FleetEntry, before []string) (failing, silenced []string) {
+	for _, row := range e.Nodes {
+		// Shared work that has since gone well elsewhere has really recovered.
+		redone := e.LeaderGated && e.LastGoodAt.After(row.LastRanAt)
+		switch {
+		case !isTrouble(row.Health):
+		case row.Stale && !redone && slices.Contains(before, row.NodeID):
+			if row.Health.Severity() > e.Health.Severity() {
+				silenced = append(silenced, row.NodeID)
+			} else {
+				failing = append(failing, row.NodeID)
+			}
+		case row.Counted:
+			failing = append(failing, row.NodeID)
+		}
+	}
+	slices.Sort(failing)
+	slices.Sort(silenced)
+	return failing[:min(len(failing), maxNames)], silenced[:min(len(silenced), maxNames)]
 }
 
 func (v view) leader(e api.FleetEntry) sighting {
