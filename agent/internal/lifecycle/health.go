@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,7 +23,10 @@ type validator struct {
 func (v *validator) exists() bool { return v.Revision != "" }
 func (v *validator) well() bool   { return v.code == "" }
 
-func (m *machine) inGrace(v *validator) bool { return m.now.Sub(v.memory.StartedAt) < m.spec.grace() }
+// inGrace runs from the first return of a validator that keeps dying.
+func (m *machine) inGrace(v *validator) bool {
+	return m.now.Sub(cmp.Or(v.memory.RevivedAt, v.memory.StartedAt)) < m.spec.grace()
+}
 
 // faulty says that v's problem is held against the network. The gates, and not
 // the grace period alone, judge the validator that an upgrade is working on.
@@ -74,6 +78,11 @@ func (m *machine) remember(v *validator) {
 			mem.StartedAt = v.StartedAt
 		}
 	}
+	if changed {
+		mem.RevivedAt = time.Time{}
+	} else if revived && mem.RevivedAt.IsZero() {
+		mem.RevivedAt = m.now
+	}
 	if v.exists() {
 		mem.Revision, mem.Version, mem.UID = v.Revision, v.Version, v.UID
 	}
@@ -88,8 +97,12 @@ func (m *machine) remember(v *validator) {
 func (m *machine) settle(v *validator) {
 	mem := &v.memory
 	expired := m.now.Sub(mem.Attempt.At) >= m.spec.actionTimeout()
-	if mem.Attempt.made() && (v.replaced() || expired && v.well() && !m.gated(v)) {
+	needless := v.well() && (!m.gated(v) || v.Revision == mem.Attempt.Revision)
+	if mem.Attempt.made() && (v.replaced() || expired && needless) {
 		mem.Attempt = attempt{}
+	}
+	if v.well() {
+		mem.RevivedAt = time.Time{}
 	}
 	if v.well() && !mem.Attempt.made() {
 		mem.Touched = ""

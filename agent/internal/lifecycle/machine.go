@@ -94,6 +94,7 @@ func (m *machine) start(v *validator, purpose Purpose, revision, version string)
 	action := Action{Purpose: purpose, Validator: v.Name, Revision: revision, Version: version, UID: v.UID}
 	v.memory.Attempt = attempt{Action: action, From: v.memory.Revision, At: m.now}
 	v.memory.Touched, v.memory.StartedAt, v.memory.DeadSince = purpose, m.now, m.now
+	v.memory.RevivedAt = time.Time{}
 	m.actions = append(m.actions, action)
 }
 

@@ -29,6 +29,8 @@ type memory struct {
 	UID       string    `json:"uid,omitempty"`
 	StartedAt time.Time `json:"startedAt"`
 	DeadSince time.Time `json:"deadSince,omitzero"`
+	// RevivedAt is its first return from the dead since it was well or replaced.
+	RevivedAt time.Time `json:"revivedAt,omitzero"`
 	// Attempt is the last action on it, until that is seen to have taken effect.
 	Attempt attempt `json:"attempt,omitzero"`
 	// Touched is why we restarted it, until it is seen to be well again.
@@ -128,7 +130,7 @@ func (p *progress) shift(d time.Duration) {
 		move(&m.DeadSince, &m.NotBefore, &m.Attempt.At)
 		// A validator that is long up must not get a grace period from a new leader.
 		if d < 0 || m.Touched != "" {
-			move(&m.StartedAt)
+			move(&m.StartedAt, &m.RevivedAt)
 		}
 		p.Validators[name] = m
 	}
