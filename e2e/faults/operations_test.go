@@ -154,9 +154,7 @@ func TestSnapshotAndRestore(t *testing.T) {
 
 	c.kill(voters...)
 	worker.awaitQuorum(api.QuorumLost)
-	c.mu.Lock()
-	c.acknowledged = saved // a restore gives up the writes since
-	c.mu.Unlock()
+	c.rewind(saved)
 	rig.Must(t, os.RemoveAll(voters[0].path("data")))
 	voters[0].agent("snapshot", "restore", file)
 	for _, n := range voters[1:] {

@@ -98,6 +98,15 @@ func TestOneWayPartitions(t *testing.T) {
 	c.heal()
 }
 
+// Gossip goes on saying that the leader is alive and leads.
+func TestAClosedPeerPort(t *testing.T) {
+	c := startCluster(t, 2, 1)
+	voter, worker := c.nodes[0], c.nodes[1]
+	voter.filter("tcp dport 7782 counter drop")
+	rig.WantText(t, worker.awaitQuorum(api.QuorumLost).Cluster.QuorumDetail, "n1, does not answer", "peer port")
+	c.heal()
+}
+
 func TestPacketLoss(t *testing.T) {
 	c := startCluster(t, 5, 3)
 	for _, percent := range []int{5, 20} {

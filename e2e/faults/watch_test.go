@@ -29,6 +29,10 @@ type watch struct {
 	journal string
 	// serial names the writers. answers and audits count what was checked.
 	serial, answers, audits atomic.Int64
+	// serving is set while serve does the writing.
+	serving atomic.Bool
+	// auditing is shared by the audits that are under way.
+	auditing sync.RWMutex
 
 	mu           sync.Mutex
 	acknowledged []string
@@ -60,7 +64,11 @@ func startWatch(t *testing.T, journal string, nodes []*node) *watch {
 		every(500*time.Millisecond, func(ctx context.Context) { _, _ = w.readFleet(ctx, n) })
 	}
 	// One writer is enough: more would mostly make each other try again.
-	every(300*time.Millisecond, func(ctx context.Context) { _ = w.write(ctx, nodes[rand.N(len(nodes))]) })
+	every(300*time.Millisecond, func(ctx context.Context) {
+		if !w.serving.Load() {
+			_ = w.write(ctx, nodes[rand.N(len(nodes))])
+		}
+	})
 	every(time.Second, func(ctx context.Context) { _ = w.audit(ctx, nodes[rand.N(len(nodes))]) })
 	t.Cleanup(func() {
 		loops.Wait()
@@ -125,8 +133,19 @@ func (w *watch) written() []string {
 	return slices.Clone(w.acknowledged)
 }
 
+// rewind gives up all but these writes, as a restore does.
+func (w *watch) rewind(kept []string) {
+	w.auditing.Lock()
+	defer w.auditing.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.acknowledged = kept
+}
+
 // audit wants a node that answers at all to have every write acknowledged by then.
 func (w *watch) audit(ctx context.Context, n *node) error {
+	w.auditing.RLock()
+	defer w.auditing.RUnlock()
 	acknowledged := w.written()
 	grants, err := n.client.Grants(ctx)
 	var ledger []api.LedgerEntry
@@ -159,6 +178,8 @@ func (w *watch) agree(ctx context.Context, nodes []*node, healed int) error {
 
 // serve puts a write through each node, and then audits the last.
 func (w *watch) serve(ctx context.Context, nodes []*node) error {
+	w.serving.Store(true)
+	defer w.serving.Store(false)
 	for _, n := range nodes {
 		if err := retry(ctx, func(ctx context.Context) error { return w.write(ctx, n) }); err != nil {
 			return fmt.Errorf("a write through %s: %w", n, err)

@@ -59,7 +59,8 @@ type Plane struct {
 	raft      *raft.Raft
 	clusterID atomic.Pointer[string]
 	// term is set while this node leads and has caught up with its log.
-	term atomic.Pointer[term]
+	term    atomic.Pointer[term]
+	silence silence
 
 	// publishing keeps facts from going out in the wrong order.
 	publishing sync.Mutex
@@ -226,6 +227,16 @@ type Status struct {
 
 // Status never waits on another node.
 func (p *Plane) Status() Status {
+	s := p.believed()
+	if s.Quorum == api.QuorumOK && p.silence.of(s.Leader, p.Now()) {
+		s.Quorum, s.Leader, s.Detail = api.QuorumLost, "", "no quorum: the control plane's leader, "+s.Leader+
+			", does not answer this node; if it is alive, check that this node reaches its peer port"
+	}
+	return s
+}
+
+// believed is the status by Raft and gossip alone, which says whom to call.
+func (p *Plane) believed() Status {
 	pic := p.picture()
 	var s Status
 	fault := p.Fault()
