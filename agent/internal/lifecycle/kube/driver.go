@@ -117,7 +117,7 @@ func (d driver) Replace(ctx context.Context, _ reconcile.Pass, action lifecycle.
 
 func (d driver) Publish(ctx context.Context, status api.Network) error {
 	if d.unreachable != nil {
-		return nil // the status says so, and there is nowhere to write it
+		return d.unreachable
 	}
 	return d.client.publish(ctx, d.network, status)
 }
