@@ -8,11 +8,18 @@ import (
 	"strings"
 
 	"github.com/muster/muster/agent/internal/config"
+	"github.com/muster/muster/gossip"
 )
 
 func (n *node) reload() error {
 	n.reloading.Lock()
 	defer n.reloading.Unlock()
+	err := n.applyFile()
+	n.gossip.UpdateFacts(func(f *gossip.Facts) { f.ReloadRefused = err != nil })
+	return err
+}
+
+func (n *node) applyFile() error {
 	c, err := config.Open(n.options.ConfigFile)
 	if err != nil {
 		return err

@@ -68,6 +68,9 @@ func describe(m *gossip.Member, now time.Time) api.Node {
 	if m.Twin != "" {
 		n.Problems = append(n.Problems, fmt.Sprintf("two live nodes are named %s, at %s and %s: change `node` on one of them", m.Name, m.Addr, m.Twin))
 	}
+	if m.Current && m.Facts.ReloadRefused {
+		n.Problems = append(n.Problems, "its last reload was refused, so it runs an older configuration: its log says why")
+	}
 	if m.State == api.NodeAlive && m.LastHeard.IsZero() {
 		n.Problems = append(n.Problems, fmt.Sprintf("it has joined but sent no rows yet: if this lasts, check that UDP passes to and from %s", m.Addr))
 	}

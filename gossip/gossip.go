@@ -66,6 +66,8 @@ type Facts struct {
 	// CopyRevision is, on the leader, the revision of the part of the control
 	// plane that every node copies.
 	CopyRevision uint64 `json:"copyRevision,omitempty"`
+	// ReloadRefused is set from a refused reload until one succeeds.
+	ReloadRefused bool `json:"reloadRefused,omitempty"`
 	// Declares is set if it has an estate declaration, readable or not.
 	Declares bool `json:"declares,omitempty"`
 	// Declaration is that declaration's digest, if it is readable.
