@@ -90,6 +90,47 @@ func notesOf(rows []Row, bootedAt time.Time) notes {
 	return all
 }
 
+func (all notes) applyTo(rows []Row, bootedAt time.Time) {
+	for i := range rows {
+		n := all[rows[i].key()]
+		rows[i].explain(&Row{
+			Health: n.Health, Message: n.Message, Streak: n.Streak,
+			Since: n.Since.at(bootedAt), GoodAt: n.GoodAt.at(bootedAt), RunningSince: n.RunningSince.at(bootedAt),
+		})
+	}
+}
+
+// carryNotes gives rows the notes that they had before.
+func carryNotes(old, rows []Row) {
+	if slices.EqualFunc(old, rows, func(a, b Row) bool { return a.Name == b.Name && a.Source == b.Source }) {
+		for i := range rows {
+			rows[i].explain(&old[i])
+		}
+		return
+	}
+	byKey := make(map[rowKey]*Row, len(old))
+	for i := range old {
+		byKey[old[i].key()] = &old[i]
+	}
+	for i := range rows {
+		if was := byKey[rows[i].key()]; was != nil {
+			rows[i].explain(was)
+		}
+	}
+}
+
+// explain takes the fields that travel in notes. Notes can lag the snapshot, and
+// must not explain the wrong verdict.
+func (r *Row) explain(from *Row) {
+	if from.Health != r.Health {
+		return
+	}
+	r.Message, r.Streak, r.Since, r.RunningSince = from.Message, from.Streak, from.Since, from.RunningSince
+	if r.Health != api.HealthConverged {
+		r.GoodAt = from.GoodAt
+	}
+}
+
 type blobValue interface{ Manifest | about | notes }
 
 // packed is a blob of our own. It is compressed again only when it changes.
@@ -136,7 +177,6 @@ type blob struct {
 	data     []byte
 	manifest *Manifest
 	about    *about
-	notes    *notes
 }
 
 // valueOf unpacks data into slot on first use. One that does not unpack is

@@ -67,7 +67,7 @@ func (c *crowd) start(name string, addr netip.AddrPort, rows []Row) error {
 		Bind: addr, Advertise: addr, Join: []string{c.AgentAddr.String()},
 		Save: func(json.RawMessage) error { return nil }, Logger: slog.New(slog.DiscardHandler), Now: time.Now,
 		adjust: func(m *memberlist.Config) {
-			m.Alive, m.GossipInterval, m.PushPullInterval = onlyThese{name, c.Agent}, 0, 0
+			m.Alive, m.GossipInterval, m.PushPullInterval = onlyThese{name, c.Agent}, 2*time.Second, 0
 			// In a real fleet a node is probed about as often as it probes.
 			if !first {
 				m.ProbeInterval = 0

@@ -84,8 +84,9 @@ type peer struct {
 	manifest      *Manifest
 	about         about
 	aboutRun      uint32
-	notes         notes
 	rows          []Row
+	// noted names the notes that rows have, if they have them whole.
+	noted blobHash
 
 	incoming        assembly
 	incomingVersion version

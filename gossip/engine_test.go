@@ -187,6 +187,30 @@ func TestFiftyQuietRowsCostLittle(t *testing.T) {
 	}
 }
 
+func TestMessagesLastWhileNewNotesAreAwaited(t *testing.T) {
+	s := newSim(t, "a", "b")
+	b := s.nodes["b"]
+	kept := Row{Name: "job1", Health: api.HealthFailed, Message: "broken", StampedAt: b.now()}
+	turned := Row{Name: "job2", Health: api.HealthFailed, Message: "also broken", StampedAt: b.now()}
+	publish := func(want string, rows ...Row) {
+		t.Helper()
+		b.setRows(rows, b.now())
+		s.run(2 * simPeriod)
+		var got []string
+		for _, row := range s.member("a", "b").Rows {
+			got = append(got, row.Message)
+		}
+		if strings.Join(got, "|") != want {
+			t.Errorf("the messages are %q, want %q", got, want)
+		}
+	}
+	publish("broken|also broken", kept, turned)
+	s.lose = func(from, _ string) bool { return from == "a" }
+	publish("|broken|", Row{Name: "job0", Health: api.HealthConverged, Message: "new"}, kept, Row{Name: "job2", Health: api.HealthConverged})
+	s.lose = nil
+	publish("broken|also broken", kept, turned)
+}
+
 func TestASnapshotReplacesAllRows(t *testing.T) {
 	s := newSim(t, "a", "b")
 	s.report("b", api.HealthConverged, "")

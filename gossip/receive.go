@@ -142,8 +142,9 @@ func (e *engine) show(p *peer, now time.Time) {
 	}
 	manifest := valueOf(e, b.data, &b.manifest)
 	news := manifest != p.manifest
-	if news || p.shown.run != s.run {
-		p.notes = nil // they count from another boot
+	sameRun := !news && p.shown.run == s.run
+	if !sameRun || p.shown.ageKnown != s.ageKnown {
+		p.noted = blobHash{} // the times in them count from another moment
 	}
 	if b := e.blobs[s.about]; b != nil {
 		a := *valueOf(e, b.data, &b.about)
@@ -153,10 +154,17 @@ func (e *engine) show(p *peer, now time.Time) {
 			p.addr = a.Addr
 		}
 	}
-	if b := e.blobs[s.notes]; b != nil {
-		p.notes = *valueOf(e, b.data, &b.notes)
+	rows := s.localRows(manifest)
+	if b := e.blobs[s.notes]; b != nil && p.noted != s.notes {
+		// Unpacked notes take as much room as the rows, so they are not kept.
+		valueOf(e, b.data, new(*notes)).applyTo(rows, s.takenAt.Add(-s.version.uptime()))
+		p.noted = s.notes
+	} else if sameRun {
+		carryNotes(p.rows, rows)
+		if b == nil {
+			p.noted = blobHash{}
+		}
 	}
-	rows := s.localRows(manifest, p.notes)
 	steady(p.rows, rows)
 	news = news || isNews(p.rows, rows, manifest, now) ||
 		!slices.EqualFunc(p.rows, rows, func(a, b Row) bool { return a.Message == b.Message })

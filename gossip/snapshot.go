@@ -165,10 +165,9 @@ func toWire(row Row, definition int, now time.Time) wireRow {
 	}
 }
 
-// localRows puts the snapshot's rows on our clock.
-func (s *snapshot) localRows(manifest *Manifest, notes notes) []Row {
+// localRows puts the snapshot's rows on our clock, without their notes.
+func (s *snapshot) localRows(manifest *Manifest) []Row {
 	rows := make([]Row, 0, s.rowCount)
-	bootedAt := s.takenAt.Add(-s.version.uptime())
 	r := &reader{data: s.rows}
 	for range s.rowCount {
 		w := decodeRow(r)
@@ -191,11 +190,6 @@ func (s *snapshot) localRows(manifest *Manifest, notes notes) []Row {
 		}
 		if w.ran {
 			row.RanAt = s.takenAt.Add(-w.ranAge)
-		}
-		// Notes can lag the snapshot, and must not explain the wrong verdict.
-		if n, ok := notes[row.key()]; ok && n.Health == row.Health {
-			row.Message, row.Streak = n.Message, n.Streak
-			row.Since, row.GoodAt, row.RunningSince = n.Since.at(bootedAt), n.GoodAt.at(bootedAt), n.RunningSince.at(bootedAt)
 		}
 		if row.Health == api.HealthConverged {
 			row.GoodAt = row.RanAt
