@@ -18,9 +18,10 @@ type picture struct {
 }
 
 type entry struct {
-	Health   api.Health `json:"health"`
-	Leader   string     `json:"leader,omitempty"`
-	PausedAt time.Time  `json:"pausedAt,omitzero"`
+	Health    api.Health `json:"health"`
+	DecidedBy string     `json:"decidedBy,omitempty"`
+	Leader    string     `json:"leader,omitempty"`
+	PausedAt  time.Time  `json:"pausedAt,omitzero"`
 	// Stale names the stale rows that no lost node explains.
 	Stale []string `json:"stale,omitempty"`
 }
@@ -68,7 +69,7 @@ func nodeEvents(was, is node, n api.Node) (events []api.Event) {
 }
 
 func entryOf(e api.FleetEntry, nodes map[string]node) entry {
-	is := entry{Health: e.Health, Leader: e.LeaderNodeID}
+	is := entry{Health: e.Health, DecidedBy: e.DecidedBy, Leader: e.LeaderNodeID}
 	if e.Pause != nil {
 		is.PausedAt = e.Pause.At
 	}
@@ -98,7 +99,7 @@ func entryEvents(was, is entry, e api.FleetEntry) (events []api.Event) {
 	if isNews(was.Health, is.Health) && e.Pause == nil {
 		add(api.Event{
 			Type: api.EventHealthChanged, NodeID: e.DecidedBy, From: string(was.Health), To: string(is.Health),
-			Message: strings.Trim(e.Reason+": "+e.Message, ": "),
+			Message: whyChanged(was, e),
 		})
 	}
 	routineTurn := e.TakeTurns && is.Leader != "" && was.Leader != ""
@@ -120,6 +121,15 @@ func without(ids, others []string) []string {
 		_, found := slices.BinarySearch(others, id)
 		return found
 	})
+}
+
+// whyChanged does not let the silence of a node in trouble pass for a recovery.
+func whyChanged(was entry, e api.FleetEntry) string {
+	silenced := slices.ContainsFunc(e.Nodes, func(r api.NodeRow) bool { return r.NodeID == was.DecidedBy && r.Stale })
+	if silenced && e.Health.Severity() < min(was.Health.Severity(), api.HealthUnknown.Severity()) {
+		return fmt.Sprintf("only because the %s row of %s has gone stale", was.Health, was.DecidedBy)
+	}
+	return strings.Trim(e.Reason+": "+e.Message, ": ")
 }
 
 // isNews leaves out a new reconciler's way to its first good pass.

@@ -77,3 +77,11 @@ func TestTheTimelineIsBounded(t *testing.T) {
 		t.Errorf("the newest two are %+v", newest)
 	}
 }
+
+func TestSilenceIsNotToldAsRecovery(t *testing.T) {
+	was, _ := diff(picture{}, []api.FleetEntry{{Name: "job", Health: api.HealthFailed, DecidedBy: "n2"}}, nil)
+	_, events := diff(was, []api.FleetEntry{{Name: "job", Health: api.HealthConverged, Nodes: []api.NodeRow{{NodeID: "n2", Stale: true}}}}, nil)
+	if len(events) != 1 || events[0].Message != "only because the failed row of n2 has gone stale" {
+		t.Errorf("got %+v", events)
+	}
+}
