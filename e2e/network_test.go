@@ -45,6 +45,15 @@ func startNetwork(t *testing.T, agents, size, graceSeconds int) *network {
 
 // want starts every agent afresh with a new version, and forgets the replacements so far.
 func (n *network) want(version string) {
+	n.define(version)
+	for _, agent := range n.running() {
+		agent.stop()
+	}
+	must(n.t, os.RemoveAll(n.path("replaced")))
+	n.start()
+}
+
+func (n *network) define(version string) {
 	for _, agent := range n.nodes {
 		agent.extra = fmt.Sprintf(`networks:
   - name: luxnet
@@ -54,12 +63,7 @@ func (n *network) want(version string) {
     healthPolicy: {gracePeriodSeconds: %d, checkIntervalSeconds: 1}
     upgradeStrategy: {strategyType: RollingCanary, stabilizationSeconds: 0}
 `, version, n.validators, n.graceSeconds)
-		if agent.cmd != nil {
-			agent.stop()
-		}
 	}
-	must(n.t, os.RemoveAll(n.path("replaced")))
-	n.start()
 }
 
 func (n *network) await(health api.Health, text string) api.FleetEntry {

@@ -59,7 +59,11 @@ func (m *machine) assess() {
 		m.validators = append(m.validators, v)
 	}
 	low, high := inLine(heights, uint64(m.spec.Health.MaxHeightSkew))
+	outage := m.outage()
 	for _, v := range m.validators {
+		if outage {
+			v.memory.DeadSince = m.now // when it clears, each gets a grace period
+		}
 		v.code, v.problem = m.check(v, low, high)
 		v.problem = brief(v.problem)
 		m.settle(v)

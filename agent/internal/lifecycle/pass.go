@@ -144,6 +144,8 @@ func (p pass) write(ctx context.Context, change func(*record) error) error {
 // carryOut runs the actions side by side and saves how they ended. If the pass
 // is cut short, that stays unknown.
 func (p pass) carryOut(ctx context.Context, actions []Action) error {
+	ctx, cancel := outlastReload(ctx, p.spec.actionTimeout()+observeTimeout)
+	defer cancel()
 	errs := make([]error, len(actions))
 	var running sync.WaitGroup
 	for i, action := range actions {
@@ -163,6 +165,20 @@ func (p pass) carryOut(ctx context.Context, actions []Action) error {
 		r.FreshFor += p.now().Sub(r.Status.EvaluatedAt) - p.spec.actionTimeout()
 		return nil
 	})
+}
+
+// outlastReload returns a context that ends with ctx only if that has a cause, such
+// as a lost lock. A new definition just cancels the pass, and to kill a command
+// between its stop and its start would leave a validator down.
+func outlastReload(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	lasting, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	unhook := context.AfterFunc(ctx, func() {
+		if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
+			stop(cause)
+		}
+	})
+	lasting, cancel := context.WithTimeout(lasting, limit)
+	return lasting, func() { unhook(); cancel(); stop(nil) }
 }
 
 func (p pass) replace(ctx context.Context, action Action) error {

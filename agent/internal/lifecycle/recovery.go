@@ -27,11 +27,7 @@ func (m *machine) create() {
 // recover restarts validators that have been dead for a whole grace period.
 func (m *machine) recover() {
 	if m.outage() {
-		// The fault is likely elsewhere. When it clears, each gets a grace period.
-		for _, v := range m.validators {
-			v.memory.DeadSince = m.now
-		}
-		return
+		return // the fault is likely elsewhere
 	}
 	dead := slices.DeleteFunc(slices.Clone(m.validators), func(v *validator) bool { return !m.staysDead(v) })
 	// One that never comes back must not take every turn.

@@ -95,9 +95,9 @@ func (w *world) tick() error {
 	if err := w.grant(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	w.stopPass = cancel
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	w.stopPass = func() { cancel(reconcile.ErrLockLost) }
 	job := w.service().Job(w.spec, w)
 	result, err := job.Reconciler.Reconcile(ctx, reconcile.Pass{Name: job.Name, Fence: w.fence, Restoring: func(int, string) {}})
 	if w.result = result; ctx.Err() != nil {
@@ -173,7 +173,7 @@ func (w *world) Observe(context.Context, reconcile.Pass) (Observation, error) {
 	return seen, nil
 }
 
-func (w *world) Replace(_ context.Context, _ reconcile.Pass, action Action) error {
+func (w *world) Replace(ctx context.Context, _ reconcile.Pass, action Action) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.onAction != nil {
@@ -192,6 +192,7 @@ func (w *world) Replace(_ context.Context, _ reconcile.Pass, action Action) erro
 	case lostBefore:
 	}
 	w.stopPass()
+	<-ctx.Done()
 	return context.Canceled
 }
 
