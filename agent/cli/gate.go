@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/agent/internal/lifecycle/gate"
@@ -15,6 +17,11 @@ func gateCommand() *cobra.Command {
 			"systemd's ExecStartPre. Exit 0 means start; exit 1 means do not.",
 		RunE: func(cmd *cobra.Command, morePeers []string) error {
 			o.Peers = append(o.Peers, morePeers...)
+			for _, known := range []gate.OnTimeout{gate.StartAnyway, gate.Fail} {
+				if strings.EqualFold(string(o.OnTimeout), string(known)) {
+					o.OnTimeout = known
+				}
+			}
 			return gate.Wait(cmd.Context(), o, cmd.OutOrStdout())
 		},
 	}
