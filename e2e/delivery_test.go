@@ -1,11 +1,17 @@
 package e2e
 
 import (
+	"bufio"
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +21,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/muster/muster/api"
+	"github.com/muster/muster/e2e/terminal"
 )
 
 // plantedSecret signs messages, and is in every part of the receivers' URLs.
@@ -199,6 +206,8 @@ webhooks: [{name: pager, url: %[2]q, secret: "${SIGNING}"}, {name: inline, url: 
 		shown[command], _ = n.muster(strings.Fields(command)...)
 		wantText(t, shown[command], want)
 	}
+	shown[api.PathWatch] = watchedUntil(n, "pager: answered 503")
+	shown["the console"], shown["the summary"] = tourDeliveries(n)
 	shown["the log"] = n.log()
 	wantText(t, shown["the log"], "delivery is failing")
 	for place, text := range shown {
@@ -206,4 +215,54 @@ webhooks: [{name: pager, url: %[2]q, secret: "${SIGNING}"}, {name: inline, url: 
 			t.Errorf("the secret is in %s:\n%s", place, text)
 		}
 	}
+}
+
+// watchedUntil returns the watch stream's own bytes, as far as a line with text.
+func watchedUntil(n *node, text string) string {
+	ctx, cancel := context.WithTimeout(n.t.Context(), patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+n.api+api.PathWatch, nil)
+	must(n.t, err)
+	response, err := http.DefaultClient.Do(request)
+	must(n.t, err)
+	defer response.Body.Close()
+	var seen string
+	for stream := bufio.NewReader(response.Body); !strings.Contains(seen, text); {
+		line, err := stream.ReadString('\n')
+		must(n.t, err)
+		seen += line
+	}
+	return seen
+}
+
+// tourDeliveries returns all that the console wrote on its screens about
+// deliveries, in a terminal too wide to cut a URL, and the summary that it saved.
+func tourDeliveries(n *node) (written, summary string) {
+	cmd := exec.Command(musterBin, "--addr", n.socket())
+	cmd.Env, cmd.Dir = environment("TERM=xterm-256color"), n.t.TempDir()
+	term := terminal.Start(n.t, cmd, 300, 60)
+	term.Patience = patience
+	for _, step := range [][]string{
+		{"", "pager: answered 503", "siem: refused", "tools: refused"},
+		{"j" + terminal.Enter, "esc back"},
+		{terminal.Enter, "Passes of muster-", "ENDED", "waiting"},
+		{"2", "n1", "alive"},
+		{"3", "DRIFT NOW", "inline", "failing"},
+		{"d", "answered 503", "refused", "esc back"},
+		{terminal.Esc, "DRIFT NOW"},
+		{"l", "name=siem"},
+		{"5", "TIME EVENT ABOUT WHAT", "on n1: pager: answered 503"},
+		{"1", "RECONCILER HEALTH"},
+	} {
+		term.Type(step[0])
+		term.AwaitText(step[1:]...)
+	}
+	term.Type("s")
+	term.AwaitText("Saved on this machine")
+	files, err := filepath.Glob(filepath.Join(cmd.Dir, "*.txt"))
+	must(n.t, cmp.Or(err, unless(len(files) == 1, files)))
+	saved, err := os.ReadFile(files[0])
+	must(n.t, err)
+	wantText(n.t, string(saved), "== Passes")
+	return term.Output(), string(saved)
 }
