@@ -3,7 +3,6 @@ package main
 import (
 	"math/rand/v2"
 	"runtime"
-	"runtime/debug"
 	"time"
 )
 
@@ -22,10 +21,10 @@ func spread(nodes int) error {
 	return race("spread", s, rival, func() {})
 }
 
-// loss is spread with 5% of all packets dropped. Its rows last 12 s and not
+// loss is spread with 5% of all packets dropped. Its rows last 18 s and not
 // three minutes, so that the run is long enough for them to go stale.
 func loss(nodes int) error {
-	const floor = 12 * time.Second
+	const floor = 18 * time.Second
 	s, rival, err := startBoth(nodes, floor/3, floor)
 	if err != nil {
 		return err
@@ -52,6 +51,7 @@ func loss(nodes int) error {
 }
 
 func startBoth(nodes int, interval, floor time.Duration) (*swarm, *serfs, error) {
+	shareHeap()
 	rival, err := startSerfs(nodes)
 	if err != nil {
 		return nil, nil, err
@@ -65,13 +65,10 @@ func startBoth(nodes int, interval, floor time.Duration) (*swarm, *serfs, error)
 
 // race takes turns between the two, from the same random nodes.
 func race(part string, s *swarm, rival *serfs, between func()) error {
-	// All the nodes share one heap, which no real node does, so it is collected
-	// between batches, when neither side is being timed.
-	debug.SetGCPercent(-1)
 	random, nodes := rand.New(rand.NewPCG(1, 2)), len(s.nodes)
 	var ours samples
 	for range batches {
-		runtime.GC()
+		runtime.GC() // Now, while neither side is being timed.
 		for range batchSize {
 			origin, next := random.IntN(nodes), time.After(roundGap)
 			ours = append(ours, s.change(origin, len(ours)+1))

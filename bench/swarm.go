@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -25,6 +26,13 @@ func newKey() []byte {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // It never fails.
 	return key
+}
+
+// shareHeap makes collections rare. The nodes share one heap, which no real nodes
+// do, and memberlist allocates 64 KB for each datagram that any of them receives.
+func shareHeap() {
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(4 << 30)
 }
 
 // startSwarm returns once every node has every other's rows and messages.
@@ -119,6 +127,7 @@ func (s *swarm) addTo(c *census) {
 // traffic measures what a node of a settled swarm sends.
 func traffic(nodes int) error {
 	const window = 40 * time.Second
+	shareHeap()
 	if _, err := startSwarm(nodes, time.Minute, 2*time.Minute); err != nil {
 		return err
 	}
