@@ -57,6 +57,9 @@ type Instance struct {
 	UID string
 	// StartedAt is when this UID started, if that is known.
 	StartedAt time.Time
+	// RunningSince is when the validator's own process started, if that is known.
+	// It is later than StartedAt after a wait in the gate, or a crash.
+	RunningSince time.Time
 	// Terminating is set once it has been told to stop, however well it looks.
 	Terminating bool
 	// NotReady is the platform's own reason for not calling it ready.

@@ -154,7 +154,7 @@ func (m *machine) check(v *validator, low, high uint64) (api.ReasonCode, string)
 		return api.ReasonHeightSkew, fmt.Sprintf("at height %d, %d behind the others", *p.height, high-*p.height)
 	case *p.height > high:
 		return api.ReasonHeightSkew, fmt.Sprintf("at height %d, %d ahead of the others", *p.height, *p.height-low)
-	case m.lacksInbound(v) && m.now.Sub(v.memory.StartedAt) >= inboundDelay:
+	case m.lacksInbound(v) && m.now.Sub(v.memory.StartedAt) >= inboundDelay && m.now.Sub(v.RunningSince) >= inboundDelay:
 		if p.inbound == nil {
 			return api.ReasonNoInbound, "gives no count of inbound connections"
 		}

@@ -137,6 +137,8 @@ func (s *scenario) changeHost(h *host, args []string) {
 		h.inbound = must(strconv.ParseUint(args[1], 10, 64))
 	case "restarted":
 		h.version, h.uid, h.upAt = args[1], h.uid+1, s.now.Add(bootTime)
+	case "respawned":
+		h.runningSince = s.now
 	case "removed":
 		h.version = ""
 	default:

@@ -29,6 +29,7 @@ type host struct {
 	// not; or hidden, which only keeps the driver from seeing its version.
 	trouble         string
 	height, inbound uint64
+	runningSince    time.Time
 }
 
 // fate is what becomes of the next actions.
@@ -162,7 +163,7 @@ func (w *world) Provision(context.Context) error {
 func (w *world) Observe(context.Context, reconcile.Pass) (Observation, error) {
 	seen := Observation{Revision: w.spec.Version, Managed: w.managed, Waiting: w.waiting}
 	for _, h := range w.hosts {
-		instance := Instance{Name: h.name, Revision: h.version, Version: h.version}
+		instance := Instance{Name: h.name, Revision: h.version, Version: h.version, RunningSince: h.runningSince}
 		if h.trouble == "hidden" {
 			instance = Instance{Name: h.name, Fault: "exit 255"}
 		} else if w.managed && h.version != "" {

@@ -86,11 +86,13 @@ func TestObservation(t *testing.T) {
 			"deletionTimestamp": "2026-01-01T00:00:00Z", "ownerReferences": [{"uid": "s", "controller": true}]},
 		 "spec": {"containers": [{"name": "proxy", "image": "proxy:9"},
 			{"name": "luxd", "image": "host:5000/luxd:v1@sha256:ab", "ports": [{"name": "http", "containerPort": 80}]}]},
-		 "status": {"podIP": "::1", "startTime": null, "conditions": [{"type": "Ready", "status": "True"}]}}]`)
+		 "status": {"podIP": "::1", "startTime": null,
+			"containerStatuses": [{"name": "luxd", "state": {"running": {"startedAt": "2026-01-01T00:00:00Z"}}}], "conditions": [{"type": "Ready", "status": "True"}]}}]`)
 	n := withSpec(t, `{"validators": 2}`)
 	want := lifecycle.Observation{Revision: "r2", Managed: true, Instances: []lifecycle.Instance{
 		{Name: "net-0"},
-		{Name: "net-1", UID: "p", URL: "http://[::1]:80", Revision: "r1", Version: "v1@sha256:ab", Terminating: true},
+		{Name: "net-1", UID: "p", URL: "http://[::1]:80", Revision: "r1", Version: "v1@sha256:ab", Terminating: true,
+			RunningSince: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)},
 	}}
 	if got := n.observation(set, found); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)

@@ -37,7 +37,7 @@ type containerStatus struct {
 	Name  string
 	State struct {
 		Waiting struct{ Reason string }
-		Running *struct{}
+		Running *struct{ StartedAt time.Time }
 	}
 }
 
@@ -56,6 +56,11 @@ func (p pod) instance() lifecycle.Instance {
 			if port.Name == "http" && p.Status.PodIP != "" {
 				instance.URL = "http://" + net.JoinHostPort(p.Status.PodIP, fmt.Sprint(port.ContainerPort))
 			}
+		}
+	}
+	for _, c := range p.Status.ContainerStatuses {
+		if c.Name == validatorContainer && c.State.Running != nil {
+			instance.RunningSince = c.State.Running.StartedAt
 		}
 	}
 	return instance
