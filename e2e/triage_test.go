@@ -183,7 +183,9 @@ reconcilers:
 	writeFile(t, n1.path("conf.d/twice.yaml"), "reconcilers:\n  - {name: daily, check: 'false'}")
 	n1.reload()
 	awaitLog("twice.yaml:2")
-	n2.awaitRoster("the refusal", func(r api.Roster) bool { return strings.Contains(fmt.Sprint(nodeOf(r, "n1").Problems), "reload was refused") })
+	n2.awaitRoster("the refusal", func(r api.Roster) bool {
+		return strings.Contains(fmt.Sprint(nodeOf(r, "n1").Problems), "reload was refused")
+	})
 	must(t, os.Remove(n1.path("conf.d/twice.yaml")))
 	n1.extra, n1.floor = "", "7s"
 	n1.reload()

@@ -139,6 +139,8 @@ func principal(v yamlfile.Value) string {
 		v.Fail("must be one line of at most %d bytes", maxPrincipal)
 	case text == api.PrincipalReconciler:
 		v.Fail("%s is the estate's own name on the ledger; choose another", text)
+	case strings.HasPrefix(strings.ToLower(text), "muster-"):
+		v.Fail(`names that start with "muster-" are the agent's own on the ledger; choose another`)
 	case strings.HasPrefix(strings.ToLower(text), "unix:"):
 		v.Fail(`names that start with "unix:" are for users of the socket; choose another`)
 	}

@@ -81,6 +81,7 @@ func TestAccessFaults(t *testing.T) {
 		"auth: {socketRoles: {a: viewer, a: operator}}": "is already set on line 1",
 		"auth: {socketRoles: {a:viewer}}":               "cannot be a group's name",
 
+		"auth: {tokens: [{principal: muster-webhooks, token: '${CI_TOKEN}'}]}":             "are the agent's own",
 		"auth: {tokens: [{principal: 'unix:root', token: '${CI_TOKEN}'}]}":                 "are for users of the socket",
 		"auth: {tokens: [{principal: a, token: '${CI_TOKEN}', roles: admin, scopes: []}]}": "would not limit the token",
 	} {
