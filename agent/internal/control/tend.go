@@ -27,12 +27,13 @@ func (p *Plane) tend(ctx context.Context) {
 	tick := time.NewTicker(tendEvery)
 	defer tick.Stop()
 	var was Status
-	for {
+	for started := p.Now(); ; {
 		changed := p.Gossip.Changed()
 		if err := p.tendOnce(ctx); err != nil && ctx.Err() == nil {
 			p.Logger.Warn("tending the control plane", "error", err)
 		}
-		if is := p.Status(); is != was {
+		// Every start begins with an election, which is no news.
+		if is := p.Status(); is != was && (is.Quorum != api.QuorumLost || is.Problem != "" || p.Now().Sub(started) > leaderWait) {
 			p.logStatus(is)
 			was = is
 		}
