@@ -19,8 +19,8 @@ func TestTheWatchCatchesASplitBrain(t *testing.T) {
 	}
 	start(c.nodes...)
 	c.holder()
-	c.awaitStep("work", c.nodes[0])
-	c.awaitStep("work", c.nodes[1])
+	c.awaitWork(c.nodes[0])
+	c.awaitWork(c.nodes[1])
 	c.settle()
 	c.awaitBroken(oneHolder, risingTokens, keptWrites, agreement)
 }

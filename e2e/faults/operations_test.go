@@ -88,6 +88,7 @@ func TestReplacingADeadVoter(t *testing.T) {
 	roll(survivors...)
 	c.awaitLogged("removing a server", dead)
 	c.settle()
+	spare.muster("nodes")
 	c.forget(dead)
 	// A majority now needs the new voter.
 	c.kill(c.pick(1, survivors)...)
@@ -97,7 +98,7 @@ func TestReplacingADeadVoter(t *testing.T) {
 func TestRotatingTheKey(t *testing.T) {
 	c := startCluster(t, 3, 3)
 	holder := c.holder()
-	before := c.awaitStep("work", holder)
+	before := c.awaitWork(holder)
 	old := rig.ReadLines(c.path("cluster.key"))[0] + "\n"
 	next, _ := rig.Run(t, agentBin, "keygen")
 	for round, keys := range []string{old + next, next + old, next} {
@@ -108,7 +109,7 @@ func TestRotatingTheKey(t *testing.T) {
 			c.awaitWrite(c.nodes...)
 		}
 	}
-	if after := c.awaitStep("work", c.nodes...); after != before {
+	if after := c.awaitWork(c.nodes...); after != before {
 		t.Errorf("the pass %+v gave way to %+v", before, after)
 	}
 	roll(holder)

@@ -34,7 +34,7 @@ func TestALongPartition(t *testing.T) {
 	}
 	majority := c.except(minority...)
 	c.partition(minority...)
-	c.awaitStep("work", majority...)
+	c.awaitWork(majority...)
 	c.awaitWrite(majority...)
 	for _, n := range minority {
 		c.awaitCutOff(n, majority)
@@ -54,7 +54,7 @@ func TestAnEvenPartition(t *testing.T) {
 	for _, n := range minority {
 		c.awaitCutOff(n, majority)
 	}
-	c.awaitStep("work", majority...)
+	c.awaitWork(majority...)
 	c.heal()
 
 	c.holder()
@@ -74,7 +74,7 @@ func TestOneWayPartitions(t *testing.T) {
 	deaf := c.holder()
 	c.note("%s hears nobody", deaf)
 	deafen([]*node{deaf}, c.except(deaf))
-	c.awaitStep("work", c.except(deaf)...)
+	c.awaitWork(c.except(deaf)...)
 	c.awaitCutOff(deaf, c.except(deaf))
 	c.heal()
 

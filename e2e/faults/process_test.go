@@ -42,7 +42,7 @@ func TestAFrozenHolderAndAFrozenLeader(t *testing.T) {
 	c := startCluster(t, 3, 3)
 	holder := c.holder()
 	c.freeze(holder)
-	c.awaitStep("work", c.except(holder)...)
+	c.awaitWork(c.except(holder)...)
 	holder.signal(syscall.SIGCONT)
 	holder.awaitEntry(held, "stopped there", func(e api.FleetEntry) bool { return holder.row(e).Health == api.HealthFailed })
 	c.settle()
@@ -74,7 +74,7 @@ func TestClocksHoursApart(t *testing.T) {
 	leader := c.leader()
 	c.partition(leader)
 	c.awaitCutOff(leader, c.except(leader))
-	c.awaitStep("work", c.except(leader)...)
+	c.awaitWork(c.except(leader)...)
 	c.heal()
 
 	// What each has saved now seems to be from the future, or long past.

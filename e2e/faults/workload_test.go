@@ -80,13 +80,13 @@ func (c *cluster) say(what string, n *node) {
 	rig.Must(c.t, err)
 }
 
-// awaitStep returns the next step of held on one of these nodes.
-func (c *cluster) awaitStep(what string, on ...*node) (found step) {
+// awaitWork returns the next work done under held on one of these nodes.
+func (c *cluster) awaitWork(on ...*node) (found step) {
 	c.t.Helper()
 	from := len(c.steps())
 	rig.Eventually(c.t, fmt.Sprintf("one of %v to hold the lock", on), func() error {
 		steps := c.steps()[from:]
-		i := slices.IndexFunc(steps, func(s step) bool { return s.what == what && s.lock == held && slices.Contains(on, c.node(s.node)) })
+		i := slices.IndexFunc(steps, func(s step) bool { return s.what == "work" && s.lock == held && slices.Contains(on, c.node(s.node)) })
 		if i >= 0 {
 			found = steps[i]
 		}
@@ -100,7 +100,7 @@ func (c *cluster) holder() *node {
 	c.t.Helper()
 	rig.WriteFile(c.t, c.path("linger-"+held), "")
 	for last := (step{}); ; {
-		next := c.awaitStep("work", c.nodes...)
+		next := c.awaitWork(c.nodes...)
 		if next == last {
 			return c.node(next.node)
 		}
