@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// AllRows, as a limit on the rows of an entry, is no limit.
+// AllRows is the limit on an entry's rows that leaves none out.
 const AllRows = math.MaxInt
 
 // FleetEntry is one reconciler, merged from every node's row.
