@@ -20,6 +20,9 @@ import (
 
 func init() { noquery.Restore() }
 
+// frameRate is the most that Bubble Tea allows. A key waits for the next frame.
+const frameRate = 120
+
 // Agent is what the console asks of an agent.
 type Agent interface {
 	connect.Watcher
@@ -45,7 +48,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	program := tea.NewProgram(newModel(ctx, options, time.Now),
-		tea.WithOutput(out), tea.WithAltScreen(), tea.WithoutSignalHandler())
+		tea.WithOutput(out), tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(frameRate))
 	connected := terminalCheck(out)
 	go quitWhenGone(ctx, connected, stop)
 	context.AfterFunc(ctx, program.Quit)
