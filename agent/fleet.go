@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/muster/muster/agent/internal/config"
@@ -31,9 +32,12 @@ func (f fleet) members() ([]gossip.Member, error) {
 	return view.Members, nil
 }
 
-func (f fleet) Entries(rows int) ([]api.FleetEntry, error) { return f.entries(rollup.First(rows)) }
+func (f fleet) Entries(rows int) (iter.Seq[api.FleetEntry], error) {
+	members, err := f.members()
+	return rollup.Each(members, f.runner.Pauses(), rollup.First(rows), f.now()), err
+}
 
-func (f fleet) summary() ([]api.FleetEntry, error) { return f.Entries(0) }
+func (f fleet) summary() ([]api.FleetEntry, error) { return f.entries(rollup.First(0)) }
 
 func (f fleet) entries(pick rollup.Pick) ([]api.FleetEntry, error) {
 	members, err := f.members()

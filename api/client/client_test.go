@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,10 +42,13 @@ type (
 	estate struct{}
 )
 
-func (fleet) Entries(int) ([]api.FleetEntry, error) { return []api.FleetEntry{entry}, nil }
-func (fleet) Local() api.LocalStatus                { return local }
-func (fleet) Roster() api.Roster                    { return roster }
-func (fleet) Changed() <-chan struct{}              { return nil }
+func (fleet) Entries(int) (iter.Seq[api.FleetEntry], error) {
+	return slices.Values([]api.FleetEntry{entry}), nil
+}
+
+func (fleet) Local() api.LocalStatus   { return local }
+func (fleet) Roster() api.Roster       { return roster }
+func (fleet) Changed() <-chan struct{} { return nil }
 
 func (fleet) Entry(name string) (api.FleetEntry, error) {
 	if name != entry.Name {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -115,13 +116,18 @@ func (b *backend) enter(method string, args ...any) error {
 
 type fleetOf struct{ *backend }
 
-func (f fleetOf) Entries(int) ([]api.FleetEntry, error) {
+func (f fleetOf) Entries(int) (iter.Seq[api.FleetEntry], error) {
+	entries, err := f.all()
+	return slices.Values(entries), err
+}
+
+func (f fleetOf) all() ([]api.FleetEntry, error) {
 	entries := locked(f.backend, func() []api.FleetEntry { return slices.Clone(f.entries) })
 	return entries, f.enter("Entries")
 }
 
 func (f fleetOf) Entry(name string) (api.FleetEntry, error) {
-	entries, err := f.Entries(api.AllRows)
+	entries, err := f.all()
 	for _, entry := range entries {
 		if entry.Name == name {
 			return entry, err

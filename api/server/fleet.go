@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/muster/muster/api"
 )
@@ -25,11 +24,12 @@ func (s *Server) getSummary(w http.ResponseWriter) error {
 	if err != nil {
 		return err
 	}
-	entries = slices.Clone(entries)
-	for i := range entries {
-		entries[i].Nodes = nil
+	var summaries []api.FleetEntry
+	for entry := range entries {
+		entry.Nodes = nil
+		summaries = append(summaries, entry)
 	}
-	return writeList(w, entries)
+	return writeList(w, summaries)
 }
 
 func (s *Server) getEntry(w http.ResponseWriter, r request) error {

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"slices"
 	"time"
 
@@ -35,13 +36,15 @@ func encode[T any](value T, err *error) json.RawMessage {
 	return data
 }
 
-func (f *frame) fill(last *frame, at time.Time, roster api.Roster, entries []api.FleetEntry, unavailable error) (err error) {
-	why := ""
+func (f *frame) fill(last *frame, at time.Time, roster api.Roster, all iter.Seq[api.FleetEntry], unavailable error) (err error) {
+	var why string
+	var entries []api.FleetEntry
 	if unavailable != nil {
-		why, entries = explain(unavailable), nil
+		why = explain(unavailable)
+	} else {
+		entries = slices.Collect(all)
 	}
 	f.at, f.cluster, f.unavailable = encode(at, &err), encode(roster.Cluster, &err), encode(why, &err)
-	entries = slices.Clone(entries)
 	for i, entry := range entries {
 		entries[i].Nodes = orEmpty(entry.Nodes[:min(len(entry.Nodes), api.WatchRows)])
 	}

@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"net/http"
 	"time"
@@ -16,8 +17,9 @@ import (
 // other error is logged and becomes a 500. The server changes nothing it is given.
 type Fleet interface {
 	// Entries returns every reconciler by name, with up to so many of its rows:
-	// the leader first, then the most telling. It fails with api.CodeFleetUnavailable.
-	Entries(rows int) ([]api.FleetEntry, error)
+	// the leader first, then the most telling. They come one at a time, so that a
+	// large fleet's rows are never all in memory. It fails with api.CodeFleetUnavailable.
+	Entries(rows int) (iter.Seq[api.FleetEntry], error)
 	// Entry returns one reconciler. It may also fail with api.CodeNotFound.
 	Entry(name string) (api.FleetEntry, error)
 	// Local returns this node's own rows.

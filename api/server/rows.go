@@ -2,6 +2,8 @@ package server
 
 import (
 	"encoding/json"
+	"errors"
+	"iter"
 	"net/http"
 	"strconv"
 	"time"
@@ -11,22 +13,21 @@ import (
 
 // writeEntries sends a list of entries one at a time. The rows of a large fleet
 // are many megabytes, and encoding/json takes several times as long over them.
-func writeEntries(w http.ResponseWriter, entries []api.FleetEntry) (err error) {
-	heads := make([]json.RawMessage, len(entries))
-	for i, entry := range entries {
-		entry.Nodes = nil
-		heads[i] = encode(entry, &err)
-	}
-	if err != nil {
-		return err
-	}
+func writeEntries(w http.ResponseWriter, entries iter.Seq[api.FleetEntry]) error {
 	write(w, http.StatusOK, "application/json", []byte(`{"items":[`))
-	var text jsonText
-	for i, head := range heads {
+	text, written := jsonText{}, 0
+	for entry := range entries {
+		rows := entry.Nodes
+		entry.Nodes = nil
+		head, err := json.Marshal(entry)
+		if err != nil {
+			return errors.Join(errCutShort, err)
+		}
 		text = text[:0]
-		text.separate(i)
-		text.withRows(head, entries[i].Nodes)
+		text.separate(written)
+		text.withRows(head, rows)
 		_, _ = w.Write(text) // A client that has gone cannot be told.
+		written++
 	}
 	_, _ = w.Write([]byte("]}\n"))
 	return nil

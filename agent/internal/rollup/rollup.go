@@ -4,6 +4,7 @@ package rollup
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -25,28 +26,34 @@ type Pauses map[string]*api.Pause
 
 // Fleet returns an entry for each reconciler that any member defines, by name.
 func Fleet(members []gossip.Member, pauses Pauses, pick Pick, now time.Time) []api.FleetEntry {
+	return slices.AppendSeq([]api.FleetEntry{}, Each(members, pauses, pick, now))
+}
+
+// Each is Fleet, with each entry made only when it is wanted.
+func Each(members []gossip.Member, pauses Pauses, pick Pick, now time.Time) iter.Seq[api.FleetEntry] {
 	return newCatalog(members, everyName).entries(pauses, pick, now)
 }
 
 // One returns the named reconciler's entry with all its rows, if any member
 // defines it.
 func One(members []gossip.Member, pauses Pauses, name string, now time.Time) (api.FleetEntry, bool) {
-	entries := newCatalog(members, func(n string) bool { return n == name }).entries(pauses, First(api.AllRows), now)
-	if len(entries) == 0 {
-		return api.FleetEntry{}, false
+	for e := range newCatalog(members, func(n string) bool { return n == name }).entries(pauses, First(api.AllRows), now) {
+		return e, true
 	}
-	return entries[0], true
+	return api.FleetEntry{}, false
 }
 
-func (c catalog) entries(pauses Pauses, pick Pick, now time.Time) []api.FleetEntry {
-	c.gather()
-	var w workspace
-	entries := make([]api.FleetEntry, 0, len(c.groups))
-	for _, name := range slices.Sorted(maps.Keys(c.groups)) {
-		c.groups[name].weigh(&w, now)
-		entries = append(entries, c.groups[name].entry(pauses[name], pick))
+func (c catalog) entries(pauses Pauses, pick Pick, now time.Time) iter.Seq[api.FleetEntry] {
+	return func(yield func(api.FleetEntry) bool) {
+		c.gather()
+		var w workspace
+		for _, name := range slices.Sorted(maps.Keys(c.groups)) {
+			c.groups[name].weigh(&w, now)
+			if !yield(c.groups[name].entry(pauses[name], pick)) {
+				return
+			}
+		}
 	}
-	return entries
 }
 
 func (g *group) entry(pause *api.Pause, pick Pick) api.FleetEntry {

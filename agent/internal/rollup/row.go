@@ -79,10 +79,11 @@ func Wall(t, now time.Time) time.Time {
 	if t.IsZero() {
 		return t
 	}
-	if set := now.Round(0).Sub(t.Round(0)) - now.Sub(t); set.Abs() > time.Second {
+	onWall := time.Duration(now.UnixMilli()-t.UnixMilli()) * time.Millisecond
+	if set := onWall - now.Sub(t); set.Abs() > time.Second {
 		t = t.Add(set.Round(100 * time.Millisecond))
 	}
-	return t.UTC().Truncate(time.Millisecond)
+	return time.UnixMilli(t.UnixMilli()).UTC()
 }
 
 // LastSerial returns the highest serial of a source's reports on any member.
