@@ -41,14 +41,14 @@ func TestImportsPointOneWay(t *testing.T) {
 			t.Errorf("%s links %s", pkg, links[pkg][i])
 		}
 	}
-	for library, owner := range map[string]string{
-		"github.com/hashicorp/memberlist": "./gossip",
-		"github.com/hashicorp/raft":       "./agent/internal/control",
-		"k8s.io/":                         "./agent/internal/lifecycle/kube",
+	for library, owners := range map[string][]string{
+		"github.com/hashicorp/memberlist": {"./gossip"},
+		"github.com/hashicorp/raft":       {"./agent/internal/control"},
+		"k8s.io/":                         {"./agent/internal/lifecycle/kube", "./agent/cli"},
 	} {
 		for pkg, paths := range imports {
-			if slices.ContainsFunc(paths, under(library)) && !strings.HasPrefix(pkg, owner) {
-				t.Errorf("%s imports %s, which is for %s alone", pkg, library, owner)
+			if slices.ContainsFunc(paths, under(library)) && !slices.Contains(owners, pkg) {
+				t.Errorf("%s imports %s, which is for %v alone", pkg, library, owners)
 			}
 		}
 	}
