@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	batches   = 5
-	batchSize = 20
+	batches   = 10
+	batchSize = 10
 	roundGap  = 250 * time.Millisecond
 )
 
@@ -78,7 +78,7 @@ func race(part string, s *swarm, rival *serfs, between func()) error {
 			between()
 			<-next
 		}
-		time.Sleep(1500 * time.Millisecond)
+		time.Sleep(1200 * time.Millisecond)
 	}
 	theirs, missed := rival.times()
 	sooner := func(percent float64) float64 { return float64(theirs.rank(percent)) / float64(ours.rank(percent)) }

@@ -54,13 +54,26 @@ func startSwarm(nodes int, interval, floor time.Duration) (*swarm, error) {
 		w.publish = func(rows []gossip.Row) { node.Publish(s.manifest.Definitions, rows) }
 		s.nodes, s.workers = append(s.nodes, node), append(s.workers, w)
 		go w.work()
-		time.Sleep(startGap)
+		s.pace()
 	}
 	return s, await("every node to have every row", time.Second, s.whole)
 }
 
+// pace holds back the next start while the starts before it are being digested.
+func (s *swarm) pace() {
+	const inFlight = 12
+	earlier := s.nodes[max(len(s.nodes)-inFlight, 0)]
+	for range 20 {
+		time.Sleep(startGap)
+		if members := earlier.View().Members; 20*len(slices.DeleteFunc(slices.Clone(members), lacking)) >= 19*len(members) {
+			return
+		}
+	}
+}
+
+func lacking(m gossip.Member) bool { return !m.Current || len(m.Rows) == 0 || m.Rows[0].Message == "" }
+
 func (s *swarm) whole() bool {
-	lacking := func(m gossip.Member) bool { return !m.Current || len(m.Rows) == 0 || m.Rows[0].Message == "" }
 	return !slices.ContainsFunc(s.nodes, func(n *gossip.Node) bool {
 		members := n.View().Members
 		return len(members) != len(s.nodes) || slices.ContainsFunc(members, lacking)

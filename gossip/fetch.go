@@ -67,8 +67,9 @@ func (e *engine) sendWants(now time.Time) {
 			return
 		}
 		e.send(to, message{kind: kindWant, subject: f.subject, hash: hash})
-		f.retryAt = now.Add(min(retryGap<<min(f.attempts/maxAttempts, 8), max(e.period, retryGap)))
+		// After the first second silence means overload more than loss, so back off.
 		f.attempts++
+		f.retryAt = now.Add(min(retryGap<<min(max(f.attempts-maxAttempts, 0), 8), max(e.period, retryGap)))
 	}
 }
 
