@@ -3,6 +3,7 @@ package main
 import (
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"time"
 )
 
@@ -51,7 +52,7 @@ func loss(nodes int) error {
 }
 
 func startBoth(nodes int, interval, floor time.Duration) (*swarm, *serfs, error) {
-	shareHeap()
+	prepareHeap()
 	rival, err := startSerfs(nodes)
 	if err != nil {
 		return nil, nil, err
@@ -65,10 +66,13 @@ func startBoth(nodes int, interval, floor time.Duration) (*swarm, *serfs, error)
 
 // race takes turns between the two, from the same random nodes.
 func race(part string, s *swarm, rival *serfs, between func()) error {
+	// The nodes share one heap, which no real nodes do, so it is collected only
+	// while neither side is being timed.
+	debug.SetGCPercent(-1)
 	random, nodes := rand.New(rand.NewPCG(1, 2)), len(s.nodes)
 	var ours samples
 	for range batches {
-		runtime.GC() // Now, while neither side is being timed.
+		runtime.GC()
 		for range batchSize {
 			origin, next := random.IntN(nodes), time.After(roundGap)
 			ours = append(ours, s.change(origin, len(ours)+1))

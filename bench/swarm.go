@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"log/slog"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -26,13 +25,6 @@ func newKey() []byte {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // It never fails.
 	return key
-}
-
-// shareHeap makes collections rare. The nodes share one heap, which no real nodes
-// do, and memberlist allocates 64 KB for each datagram that any of them receives.
-func shareHeap() {
-	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(4 << 30)
 }
 
 // startSwarm returns once every node has every other's rows and messages.
@@ -61,9 +53,9 @@ func startSwarm(nodes int, interval, floor time.Duration) (*swarm, error) {
 
 // pace holds back the next start while the starts before it are being digested.
 func (s *swarm) pace() {
-	const inFlight = 12
+	const inFlight = 8
 	earlier := s.nodes[max(len(s.nodes)-inFlight, 0)]
-	for range 20 {
+	for range 50 {
 		time.Sleep(startGap)
 		if members := earlier.View().Members; 20*len(slices.DeleteFunc(slices.Clone(members), lacking)) >= 19*len(members) {
 			return
@@ -140,7 +132,7 @@ func (s *swarm) addTo(c *census) {
 // traffic measures what a node of a settled swarm sends.
 func traffic(nodes int) error {
 	const window = 40 * time.Second
-	shareHeap()
+	prepareHeap()
 	if _, err := startSwarm(nodes, time.Minute, 2*time.Minute); err != nil {
 		return err
 	}

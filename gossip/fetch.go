@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// linkPatience is about how long memberlist takes to tell everyone of a join.
+const linkPatience = 2 * time.Second
+
 // fetch is a blob that some snapshot needs and we do not hold.
 type fetch struct {
 	// subject is a node whose snapshot needs it, and via who sent us that.
@@ -39,12 +42,16 @@ func (e *engine) need(p *peer, via *link, now time.Time) {
 			if len(e.fetches) >= 3*maxPeers {
 				return
 			}
-			f = &fetch{retryAt: now}
+			// Nobody else has a newcomer's blobs, so wait for a link to it.
+			f = &fetch{retryAt: now.Add(linkPatience)}
 			e.fetches[hash] = f
 		}
 		f.subject = p.name
 		if via != nil {
 			f.via = via.identity
+		}
+		if f.attempts == 0 && (via != nil || len(p.links) > 0) {
+			f.retryAt = now
 		}
 	}
 }

@@ -36,6 +36,7 @@ func (e *engine) link(id identity, addr netip.AddrPort, now time.Time) {
 			return
 		}
 		p.links, p.addr = append(p.links, l), addr
+		e.need(p, l, now)
 		e.changed(true)
 	}
 	e.links[id] = l
