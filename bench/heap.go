@@ -3,14 +3,26 @@ package main
 import (
 	"runtime"
 	"runtime/debug"
-	"syscall"
+	"time"
 )
 
-// prepareHeap readies this process to be hundreds of nodes. memberlist allocates
-// 64 KB for each datagram, and faulting that in by small pages costs more than all
-// else that either side does. So the heap is marked for huge pages, and then freed.
-func prepareHeap() {
-	_ = syscall.Madvise(make([]byte, 10<<30), syscall.MADV_HUGEPAGE) // Without them it is only slower.
+// shareHeap readies this process to be many nodes, which share one heap as no real
+// nodes do. memberlist allocates 64 KB for each datagram, and a virtual machine
+// can stall for seconds over memory that is new to it. So the heap is touched
+// beforehand, and collected regularly until stop is called, and then only by hand.
+func shareHeap(nodes int) (stop func()) {
+	debug.SetGCPercent(-1)
+	room := make([]byte, (400+15*nodes)<<20)
+	debug.SetMemoryLimit(int64(len(room)) + 500<<20)
+	for i := 0; i < len(room); i += 4096 {
+		room[i] = 1
+	}
 	runtime.GC()
-	debug.SetGCPercent(300)
+	tick := time.NewTicker(2 * time.Second)
+	go func() {
+		for range tick.C {
+			runtime.GC()
+		}
+	}()
+	return tick.Stop
 }

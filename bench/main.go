@@ -26,7 +26,6 @@ var parts = []part{
 	{"idle", []int{3}, idle, true},
 	{"spread", []int{16, 64, 200}, spread, false},
 	{"loss", []int{64}, loss, false},
-	{"traffic", []int{200}, traffic, false},
 	{"fleet", []int{100, 300, 1000}, fleet, false},
 }
 
@@ -39,7 +38,7 @@ var (
 
 func main() {
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: make bench BENCH='[FLAGS] [idle|spread|loss|traffic|fleet[=NODES]]...'")
+		fmt.Fprintln(os.Stderr, "usage: make bench BENCH='[FLAGS] [idle|spread|loss|fleet[=NODES]]...'")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -3,7 +3,6 @@ package main
 import (
 	"math/rand/v2"
 	"runtime"
-	"runtime/debug"
 	"time"
 )
 
@@ -13,11 +12,17 @@ const (
 	roundGap  = 250 * time.Millisecond
 )
 
-// spread times a change of verdict and a Serf user event to the last node.
+// spread times a change of verdict and a Serf user event to the last node
+// and, from 200 nodes, measures the steady traffic.
 func spread(nodes int) error {
 	s, rival, err := startBoth(nodes, time.Minute, 2*time.Minute)
 	if err != nil {
 		return err
+	}
+	if nodes >= 200 {
+		if err := s.traffic(); err != nil {
+			return err
+		}
 	}
 	return race("spread", s, rival, func() {})
 }
@@ -52,7 +57,7 @@ func loss(nodes int) error {
 }
 
 func startBoth(nodes int, interval, floor time.Duration) (*swarm, *serfs, error) {
-	prepareHeap()
+	defer shareHeap(nodes)()
 	rival, err := startSerfs(nodes)
 	if err != nil {
 		return nil, nil, err
@@ -66,13 +71,10 @@ func startBoth(nodes int, interval, floor time.Duration) (*swarm, *serfs, error)
 
 // race takes turns between the two, from the same random nodes.
 func race(part string, s *swarm, rival *serfs, between func()) error {
-	// The nodes share one heap, which no real nodes do, so it is collected only
-	// while neither side is being timed.
-	debug.SetGCPercent(-1)
 	random, nodes := rand.New(rand.NewPCG(1, 2)), len(s.nodes)
 	var ours samples
 	for range batches {
-		runtime.GC()
+		runtime.GC() // Now, while neither side is being timed.
 		for range batchSize {
 			origin, next := random.IntN(nodes), time.After(roundGap)
 			ours = append(ours, s.change(origin, len(ours)+1))

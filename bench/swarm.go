@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -46,21 +47,10 @@ func startSwarm(nodes int, interval, floor time.Duration) (*swarm, error) {
 		w.publish = func(rows []gossip.Row) { node.Publish(s.manifest.Definitions, rows) }
 		s.nodes, s.workers = append(s.nodes, node), append(s.workers, w)
 		go w.work()
-		s.pace()
+		// A newcomer swaps rows with every node, so each is more work than the last.
+		time.Sleep(startGap + time.Duration(i*i)*25*time.Microsecond)
 	}
 	return s, await("every node to have every row", time.Second, s.whole)
-}
-
-// pace holds back the next start while the starts before it are being digested.
-func (s *swarm) pace() {
-	const inFlight = 8
-	earlier := s.nodes[max(len(s.nodes)-inFlight, 0)]
-	for range 50 {
-		time.Sleep(startGap)
-		if members := earlier.View().Members; 20*len(slices.DeleteFunc(slices.Clone(members), lacking)) >= 19*len(members) {
-			return
-		}
-	}
 }
 
 func lacking(m gossip.Member) bool { return !m.Current || len(m.Rows) == 0 || m.Rows[0].Message == "" }
@@ -129,18 +119,13 @@ func (s *swarm) addTo(c *census) {
 	}
 }
 
-// traffic measures what a node of a settled swarm sends.
-func traffic(nodes int) error {
-	const window = 40 * time.Second
-	prepareHeap()
-	if _, err := startSwarm(nodes, time.Minute, 2*time.Minute); err != nil {
-		return err
-	}
-	if err := awaitCalm(); err != nil {
-		return err
-	}
-	if err := addRule("sent", "", ""); err != nil {
-		return err
+// traffic measures what a node of a settled swarm sends in one period.
+func (s *swarm) traffic() error {
+	window, nodes := s.manifest.FreshnessFloor/6, len(s.nodes)
+	for _, end := range []string{"udp sport", "tcp sport", "tcp dport"} {
+		if err := addRule("sent", fmt.Sprintf("%s %d-%d", end, nodePort, nodePort+nodes), ""); err != nil {
+			return err
+		}
 	}
 	time.Sleep(window)
 	sent, err := takeCount("sent")
@@ -148,6 +133,6 @@ func traffic(nodes int) error {
 		return err
 	}
 	nodeSeconds := float64(nodes) * window.Seconds()
-	report("traffic", nodes, "sent by a node, UDP and TCP", "%.2f KB/s in %.1f packets/s", sent.Bytes/nodeSeconds/1000, sent.Packets/nodeSeconds)
+	report("spread", nodes, "sent by a node, UDP and TCP", "%.2f KB/s in %.1f packets/s", sent.Bytes/nodeSeconds/1000, sent.Packets/nodeSeconds)
 	return nil
 }
