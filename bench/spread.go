@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"time"
@@ -77,7 +78,10 @@ func race(part string, s *swarm, rival *serfs, between func()) error {
 		runtime.GC() // Now, while neither side is being timed.
 		for range batchSize {
 			origin, next := random.IntN(nodes), time.After(roundGap)
-			ours = append(ours, s.change(origin, len(ours)+1))
+			took := s.change(origin, len(ours)+1)
+			if ours = append(ours, took); took > 10*time.Second {
+				return fmt.Errorf("%d nodes of each kind overload this machine: change %d took %s, and all so far: %s", nodes, len(ours), took, ours)
+			}
 			if err := rival.send(origin, len(ours)); err != nil {
 				return err
 			}
