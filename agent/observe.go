@@ -32,8 +32,9 @@ func (n *node) observeFleet(ctx context.Context) {
 		if entries, nodes, err := (fleet{n}).whole(); err == nil {
 			n.timeline.Observe(entries, nodes, began)
 		}
-		// However large the fleet, this takes no more than a fiftieth of a core.
-		rest = max(50*n.now().Sub(began), 100*time.Millisecond)
+		// However large the fleet, this takes about a fiftieth of a core at most.
+		// The upper limit is for a busy machine, where a look takes long and costs little.
+		rest = min(max(50*n.now().Sub(began), 100*time.Millisecond), observeEvery)
 		n.saveTimeline()
 		select {
 		case <-changed:

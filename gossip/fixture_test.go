@@ -34,7 +34,7 @@ func recordFixture(t *testing.T) {
 		s.start(name, nil)
 	}
 	b := s.nodes["b"]
-	ago := func(minutes time.Duration) time.Time { return b.now().Add(-minutes * time.Minute) }
+	ago := func(minutes int) time.Time { return b.now().Add(-time.Duration(minutes) * time.Minute) }
 	b.setAbout(about{Addr: b.own.about.Addr, Facts: Facts{ClusterID: "cluster", ServerID: "server", LeadsTerm: 3}}, b.now())
 	b.setRows([]Row{
 		{Name: "job1", Health: api.HealthFailed, Drift: 2, Blocked: 3, Message: "no space", Fence: 7, Errored: true, Streak: 4,
