@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/gossip"
@@ -25,7 +26,10 @@ type cohort struct {
 type definer struct {
 	*cohort
 	definition *gossip.Definition
-	group      *group
+	// window is how long its rows stay fresh.
+	window  time.Duration
+	group   *group
+	routine routine
 }
 
 // held is a row with the member that holds it.
@@ -50,13 +54,11 @@ func newCatalog(members []gossip.Member, wanted func(name string) bool) catalog 
 		c.members[i] = &members[i]
 	}
 	slices.SortStableFunc(c.members, func(a, b *gossip.Member) int { return strings.Compare(a.Name, b.Name) })
-	for i, m := range c.members {
-		co := c.cohortOf(m.Manifest, wanted)
-		switch {
-		case i > 0 && m.Name == c.members[i-1].Name:
-		case m.State == api.NodeAlive:
+	c.members = slices.CompactFunc(c.members, func(a, b *gossip.Member) bool { return a.Name == b.Name })
+	for _, m := range c.members {
+		if co := c.cohortOf(m.Manifest, wanted); m.State == api.NodeAlive {
 			co.alive = append(co.alive, m.Name)
-		default:
+		} else {
 			co.lost = append(co.lost, m.Name)
 		}
 	}
@@ -71,8 +73,8 @@ func (c catalog) cohortOf(manifest *gossip.Manifest, wanted func(name string) bo
 	for i := range manifest.Definitions {
 		if d := &manifest.Definitions[i]; wanted(d.Name) {
 			g := cmp.Or(c.groups[d.Name], &group{})
-			co.definers[d.Name] = &definer{co, d, g}
-			g.definers, c.groups[d.Name] = append(g.definers, co.definers[d.Name]), g
+			co.definers[d.Name] = &definer{cohort: co, definition: d, window: d.Window(manifest.FreshnessFloor), group: g}
+			g.definers, g.pushed, c.groups[d.Name] = append(g.definers, co.definers[d.Name]), g.pushed || d.Push, g
 		}
 	}
 	c.cohorts[manifest] = co
@@ -91,21 +93,29 @@ func (co *cohort) definerOf(i int, name string) *definer {
 	return co.last[i]
 }
 
-// gather gives each group its rows, in the order of their members' names.
-func (c catalog) gather() {
+// gather gives each group the rows that its verdict and the pick depend on.
+func (c catalog) gather(pick Pick, now time.Time) {
 	for _, g := range c.groups {
-		members := 0
+		expected := 0
 		for _, d := range g.definers {
-			members += len(d.alive) + len(d.lost)
+			d.routine = routineOf(d, pick.routine)
+			expected += min(len(d.alive)+len(d.lost), d.routine.spare)
 		}
-		g.held = make([]held, 0, members)
+		g.held = make([]held, 0, expected)
 	}
 	for _, m := range c.members {
-		co := c.cohorts[m.Manifest]
+		co, picked := c.cohorts[m.Manifest], m.Name == pick.holder
 		for i := range m.Rows {
-			if d := co.definerOf(i, m.Rows[i].Name); d != nil {
-				d.group.held = append(d.group.held, held{&m.Rows[i], d, m})
+			d := co.definerOf(i, m.Rows[i].Name)
+			if h := (held{&m.Rows[i], d, m}); d != nil && (picked || !d.routine.takes(h, now)) {
+				d.group.held = append(d.group.held, h)
 			}
+		}
+	}
+	for _, g := range c.groups {
+		for _, d := range g.definers {
+			delegates := d.routine.delegates()
+			g.held, g.omitted = append(g.held, delegates...), g.omitted+d.routine.met-len(delegates)
 		}
 	}
 }

@@ -13,7 +13,11 @@ import (
 // group is all that the fleet has of one reconciler.
 type group struct {
 	definers []*definer
-	held     []held
+	// pushed is set if any of them takes reports.
+	pushed bool
+	held   []held
+	// omitted counts the routine rows, all fresh, that are not held.
+	omitted int
 
 	// The rest is set by weigh.
 	now  time.Time

@@ -13,18 +13,21 @@ import (
 type Pick struct {
 	most int
 	keep func(*row) bool
+	// The only routine rows that it lists are so many of the first, and the holder's.
+	routine int
+	holder  string
 }
 
 // First picks up to n rows, those that someone on call should read first.
-func First(n int) Pick { return Pick{most: n} }
+func First(n int) Pick { return Pick{most: n, routine: n} }
 
 // HeldBy picks the rows that a node publishes.
 func HeldBy(node string) Pick {
-	return Pick{api.AllRows, func(r *row) bool { return r.member.Name == node }}
+	return Pick{most: api.AllRows, keep: func(r *row) bool { return r.member.Name == node }, holder: node}
 }
 
 // Stale picks the stale rows.
-func Stale() Pick { return Pick{api.AllRows, func(r *row) bool { return r.stale }} }
+func Stale() Pick { return Pick{most: api.AllRows, keep: func(r *row) bool { return r.stale }} }
 
 // from returns the picked rows in reading order, and may reorder rows.
 func (p Pick) from(rows []*row) []*row {

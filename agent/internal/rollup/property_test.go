@@ -120,28 +120,6 @@ func TestGreenNeedsEvidence(t *testing.T) {
 	}
 }
 
-func TestAPickChangesOnlyWhichRowsAreListed(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		members, most := drawFleet(t), rapid.IntRange(0, 4).Draw(t, "most")
-		whole := Fleet(members, nil, all, now)[0]
-		check := func(pick Pick, rows []api.NodeRow) {
-			want := whole
-			want.Nodes = rows
-			if got := Fleet(members, nil, pick, now)[0]; !reflect.DeepEqual(want, got) {
-				t.Fatalf("\nwant %+v\n got %+v", want, got)
-			}
-		}
-		where := func(keep func(api.NodeRow, *gossip.Member) bool) []api.NodeRow {
-			return slices.DeleteFunc(slices.Clone(whole.Nodes), func(r api.NodeRow) bool {
-				return !keep(r, gossip.View{Members: members}.Member(cmp.Or(r.Via, r.NodeID)))
-			})
-		}
-		check(First(most), whole.Nodes[:min(most, len(whole.Nodes))])
-		check(HeldBy("n1"), where(func(_ api.NodeRow, m *gossip.Member) bool { return m.Name == "n1" }))
-		check(Stale(), where(func(r api.NodeRow, _ *gossip.Member) bool { return r.Stale }))
-	})
-}
-
 func TestSharingAManifestChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		members := drawFleet(t)

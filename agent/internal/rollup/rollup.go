@@ -45,7 +45,7 @@ func One(members []gossip.Member, pauses Pauses, name string, now time.Time) (ap
 
 func (c catalog) entries(pauses Pauses, pick Pick, now time.Time) iter.Seq[api.FleetEntry] {
 	return func(yield func(api.FleetEntry) bool) {
-		c.gather()
+		c.gather(pick, now)
 		var w workspace
 		for _, name := range slices.Sorted(maps.Keys(c.groups)) {
 			c.groups[name].weigh(&w, now)
@@ -64,7 +64,7 @@ func (g *group) entry(pause *api.Pause, pick Pick) api.FleetEntry {
 		DefinitionDiffers: differing, NeverReported: g.neverReported(), Pause: pause,
 	}
 	fresh := filter(g.rows, func(r *row) bool { return !r.stale })
-	e.FreshNodes, e.TotalNodes, e.Stale = len(fresh), len(g.rows), len(fresh) < len(g.rows)
+	e.FreshNodes, e.TotalNodes, e.Stale = len(fresh)+g.omitted, len(g.rows)+g.omitted, len(fresh) < len(g.rows)
 	working := filter(fresh, func(r *row) bool { return r.health != api.HealthDisabled })
 
 	switch {

@@ -34,7 +34,7 @@ func Standings(members []gossip.Member, now time.Time) map[string]Standing {
 
 func (co *cohort) staleRows(rows []gossip.Row, now time.Time) (n int) {
 	for i := range rows {
-		if d := co.definerOf(i, rows[i].Name); d != nil && d.isStale(&rows[i], now) {
+		if d := co.definerOf(i, rows[i].Name); d != nil && isStale(&rows[i], d.window, now) {
 			n++
 		}
 	}

@@ -23,7 +23,7 @@ type row struct {
 
 func (r *row) set(h held, now time.Time) {
 	r.held, r.id, r.health, r.since, r.runningSince = h, cmp.Or(h.Source, h.member.Name), h.Health, h.Since, h.RunningSince
-	r.stale, r.overdue, r.leads, r.counted = h.isStale(h.Row, now), false, false, false
+	r.stale, r.overdue, r.leads, r.counted = isStale(h.Row, h.window, now), false, false, false
 	if r.pushed() {
 		dueBy := h.StampedAt.Add(h.definition.Interval + h.definition.Grace)
 		r.overdue = now.After(dueBy)
@@ -34,8 +34,8 @@ func (r *row) set(h held, now time.Time) {
 	r.severity = r.health.Severity()
 }
 
-func (d *definer) isStale(r *gossip.Row, now time.Time) bool {
-	return r.AgeUnknown || now.Sub(r.StampedAt) > d.definition.Window(d.manifest.FreshnessFloor)
+func isStale(r *gossip.Row, window time.Duration, now time.Time) bool {
+	return r.AgeUnknown || now.Sub(r.StampedAt) > window
 }
 
 func (r *row) pushed() bool { return r.Source != "" }
@@ -45,7 +45,7 @@ func (r *row) staleAt() time.Time {
 	if r.AgeUnknown {
 		return time.Time{}
 	}
-	return r.StampedAt.Add(r.definition.Window(r.member.Manifest.FreshnessFloor))
+	return r.StampedAt.Add(r.window)
 }
 
 func (r *row) isProblem() bool {

@@ -1,0 +1,72 @@
+package rollup
+
+import (
+	"time"
+
+	"github.com/muster/muster/api"
+)
+
+// A routine thins out the rows of one definer that have nothing to say, which in
+// a large fleet are nearly all. The rules make the same of a few of them as of
+// all: the first by name, the last to take on its health, and the last to pass.
+type routine struct {
+	// health is that of such a row, or empty if the definer has none.
+	health api.Health
+	// spare is how many more are kept as they come, and met how many were not.
+	spare, met       int
+	newest, lastGood held
+}
+
+// routineOf keeps at least so many of the first rows, and never fewer than one.
+func routineOf(d *definer, first int) routine {
+	r := routine{spare: max(first, 1)}
+	switch {
+	case d.group.pushed:
+		// A row may supersede another, or stand in for it by name.
+	case d.definition.Disabled != "":
+		r.health = api.HealthDisabled
+	case d.definition.LeaderGated:
+		r.health = api.HealthNeverRan
+	default:
+		r.health = api.HealthConverged
+	}
+	return r
+}
+
+func (r *routine) fits(row held, now time.Time) bool {
+	if row.Health != r.health || row.Source != "" || row.Drift != 0 || row.Blocked != 0 || row.Fence != 0 || row.Errored {
+		return false
+	}
+	return (r.health != api.HealthNeverRan || row.RanAt.IsZero()) && !isStale(row.Row, row.window, now)
+}
+
+// takes says whether it has taken the row, which otherwise goes to the group.
+// Rows must come in the order of their members' names.
+func (r *routine) takes(h held, now time.Time) bool {
+	if r.health == "" || !r.fits(h, now) {
+		return false
+	}
+	if r.spare > 0 {
+		r.spare--
+		return false
+	}
+	if r.met++; r.met == 1 || h.Since.After(r.newest.Since) {
+		r.newest = h
+	}
+	if r.met == 1 || h.GoodAt.After(r.lastGood.GoodAt) {
+		r.lastGood = h
+	}
+	return true
+}
+
+// delegates returns the rows that stand for all that were taken.
+func (r *routine) delegates() []held {
+	switch {
+	case r.met == 0:
+		return nil
+	case r.newest == r.lastGood:
+		return []held{r.newest}
+	default:
+		return []held{r.newest, r.lastGood}
+	}
+}
