@@ -49,7 +49,7 @@ func (n *node) listen() (err error) {
 	return err
 }
 
-// tryGossipPort finds the fault that memberlist would report only as text.
+// tryGossipPort finds a clash before gossip starts, which is after other parts have.
 func tryGossipPort(addr string) error {
 	tcp, err := net.Listen("tcp", addr)
 	if err != nil {

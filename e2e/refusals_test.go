@@ -105,7 +105,7 @@ func TestMalformedDatagramsAreCounted(t *testing.T) {
 	must(t, err)
 	defer conn.Close()
 	const label = "\xf4\x06muster"
-	junk := []string{"hello", "\xf4", "\xf4\x00", "\xf4\x05other...", label, label + strings.Repeat("x", 100)}
+	junk := []string{"", "hello", "\xf4", "\xf4\x00", "\xf4\x05other...", label, label + strings.Repeat("x", 100)}
 	for _, datagram := range junk {
 		_, err := conn.Write([]byte(datagram))
 		must(t, err)

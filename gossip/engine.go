@@ -39,6 +39,8 @@ type engine struct {
 	awakeAt, deafUntil time.Time
 	sweptAt            time.Time
 	heardPeer          bool
+	// linksDueAt spares the steps that only send an answer a look at every link.
+	linksDueAt time.Time
 
 	out      []datagram
 	counters Counters

@@ -63,8 +63,7 @@ func (n *Node) listen() (err error) {
 	c := memberlist.DefaultLANConfig()
 	c.Name = n.engine.self.memberName()
 	c.Label, c.Keyring = n.config.Cluster, n.keyring
-	c.BindAddr, c.BindPort = n.config.Bind.Addr().String(), int(n.config.Bind.Port())
-	c.AdvertiseAddr, c.AdvertisePort = n.config.Advertise.Addr().String(), int(n.config.Advertise.Port())
+	c.BindPort = int(n.config.Bind.Port())
 	c.EnableCompression = false // snapshots are already compact
 	c.HandoffQueueDepth = 8192  // our datagrams share this queue with failure detection
 	c.TCPTimeout = 5 * time.Second
@@ -79,8 +78,15 @@ func (n *Node) listen() (err error) {
 	if n.config.adjust != nil {
 		n.config.adjust(c)
 	}
-	n.list, err = memberlist.Create(c)
-	return err
+	network, err := openSockets(n.config.Bind, n.config.Advertise)
+	if err != nil {
+		return err
+	}
+	c.Transport = network
+	if n.list, err = memberlist.Create(c); err != nil {
+		return errors.Join(err, network.Shutdown())
+	}
+	return nil
 }
 
 // delegate takes memberlist's callbacks. None may block or call memberlist:
@@ -146,7 +152,7 @@ func (d delegate) NotifyPingComplete(node *memberlist.Node, rtt time.Duration, p
 var droppedPacket = []string{
 	"Decrypt packet failed", "discarding packet with unacceptable label",
 	"cannot decode label; packet has been truncated", "label header cannot be empty",
-	"invalid checksum for UDP packet", "UDP packet too short", "handler queue full",
+	"invalid checksum for UDP packet", "handler queue full",
 }
 
 // Write takes memberlist's log. It is all debug detail to an operator, who is

@@ -77,7 +77,7 @@ func (e *engine) published(urgent bool, now time.Time) {
 // owe has our next snapshot sent to a peer until the peer acknowledges it.
 func (e *engine) owe(l *link, now time.Time) {
 	l.owed, l.owedSince, l.attempts, l.retryAt = true, e.nextVersion(now), 0, now
-	e.own.dirty = true
+	e.own.dirty, e.linksDueAt = true, now
 }
 
 func (e *engine) nextVersion(now time.Time) version {

@@ -48,15 +48,26 @@ func (e *engine) step(now time.Time) time.Duration {
 	if now.Sub(e.sweptAt) > e.period {
 		e.sweep(now)
 	}
+	if !now.Before(e.linksDueAt) {
+		e.linksDueAt = now.Add(e.tendLinks(now))
+	}
+	e.sendWants(now)
+	e.runErrands(now)
+	if len(e.fetches)+len(e.errands) > 0 {
+		return min(busyStep, e.linksDueAt.Sub(now))
+	}
+	return e.linksDueAt.Sub(now)
+}
+
+// tendLinks looks at every link, and returns how soon to do so again.
+func (e *engine) tendLinks(now time.Time) time.Duration {
 	owing := false
 	for _, l := range e.links {
 		e.sendDue(l, now)
 		e.askIfSilent(l, now)
 		owing = owing || l.owed
 	}
-	e.sendWants(now)
-	e.runErrands(now)
-	if owing || len(e.fetches)+len(e.errands) > 0 {
+	if owing {
 		return busyStep
 	}
 	return min(idleStep, e.period/4)
