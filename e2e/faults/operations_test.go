@@ -118,6 +118,7 @@ func TestRotatingTheKey(t *testing.T) {
 
 func TestRecoveringFromOneSurvivor(t *testing.T) {
 	c := startCluster(t, 4, 3)
+	c.holder()
 	// Only the leader is sure to have every acknowledged write.
 	survivor := c.leader()
 	lost := without(c.nodes[:3], survivor)
@@ -153,6 +154,7 @@ func TestSnapshotAndRestore(t *testing.T) {
 	rig.Must(t, err)
 	c.settle()
 
+	c.holder()
 	c.kill(voters...)
 	worker.awaitQuorum(api.QuorumLost)
 	c.rewind(saved)

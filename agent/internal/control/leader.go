@@ -23,6 +23,7 @@ const (
 // term is what a leader holds in memory, and loses with the leadership.
 type term struct {
 	number uint64
+	began  time.Time
 	mu     sync.Mutex
 	locks  map[string]*heldLock
 }
@@ -34,7 +35,9 @@ type heldLock struct {
 	stored state.Item
 }
 
-func newTerm(number uint64) *term { return &term{number: number, locks: map[string]*heldLock{}} }
+func newTerm(number uint64) *term {
+	return &term{number: number, began: time.Now(), locks: map[string]*heldLock{}}
+}
 
 func (t *term) lock(name string) *heldLock {
 	t.mu.Lock()
@@ -155,7 +158,7 @@ func (l leader) withLock(ctx context.Context, name string, rule func(*lock.Lock)
 	h := l.term.lock(name)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if err := h.load(l.fsm.db, name, l.Now()); err != nil {
+	if err := h.load(l.fsm.db, name, time.Since(l.term.began), l.Now()); err != nil {
 		return err
 	}
 	before := h.lock.Record
@@ -176,7 +179,7 @@ func (l leader) withLock(ctx context.Context, name string, rule func(*lock.Lock)
 	return err
 }
 
-func (h *heldLock) load(db *state.DB, name string, now time.Time) (err error) {
+func (h *heldLock) load(db *state.DB, name string, ledFor time.Duration, now time.Time) (err error) {
 	if h.lock != nil {
 		return nil
 	}
@@ -194,9 +197,9 @@ func (h *heldLock) load(db *state.DB, name string, now time.Time) (err error) {
 		return err
 	}
 	if record.Fence < epoch {
-		// Whoever held it did so in the cluster that this one was restored from.
-		record.Fence, record.Holder = epoch, lock.Holder{}
+		h.lock = lock.Inherit(record, epoch, now.Add(-ledFor), now)
+	} else {
+		h.lock = lock.TakeUp(record, now)
 	}
-	h.lock = lock.TakeUp(record, now)
 	return nil
 }

@@ -101,6 +101,8 @@ type Lock struct {
 	// since is when this grantor took over.
 	since    time.Time
 	deadline time.Time
+	// inheritedAt is set until the first grant after a restore.
+	inheritedAt time.Time
 	// endedAt is EndedAt by elapsed time, if that is known.
 	endedAt  time.Time
 	standbys []standby
@@ -118,6 +120,16 @@ type standby struct {
 // whole TTL from now.
 func TakeUp(r Record, now time.Time) *Lock {
 	return &Lock{Record: r, nudge: r.Nudge, since: now, deadline: now.Add(r.TTL)}
+}
+
+// Inherit starts granting a lock that was last granted, if ever, by the cluster
+// that this one was restored from. That one had stopped by since, but its last
+// holder may work on for a TTL, and a backup does not say who that was.
+func Inherit(r Record, epoch uint64, since, now time.Time) *Lock {
+	r.Fence, r.Holder = epoch, Holder{}
+	l := TakeUp(r, now)
+	l.inheritedAt = since
+	return l
 }
 
 // Renew extends the holder's deadline, and says whether it is still the holder.
@@ -190,13 +202,16 @@ func (l *Lock) grant(a Ask, rank int, now time.Time) Answer {
 		spell.For += max(now.Sub(ended), 0)
 	}
 	l.Record = Record{Fence: l.Fence + 1, Holder: a.Holder, TTL: a.TTL, Spell: spell, Nudge: l.nudge}
-	l.deadline, l.endedAt = now.Add(a.TTL), time.Time{}
+	l.deadline, l.endedAt, l.inheritedAt = now.Add(a.TTL), time.Time{}, time.Time{}
 	return Answer{Fence: l.Fence, Spell: spell}
 }
 
 // heldFor is how much longer another holder has the lock. A holder that asks
 // never got its grant, or gave up its pass.
 func (l *Lock) heldFor(a Ask, now time.Time) time.Duration {
+	if !l.inheritedAt.IsZero() {
+		return l.inheritedAt.Add(max(l.TTL, a.TTL)).Sub(now)
+	}
 	if l.Holder == (Holder{}) || l.Holder == a.Holder {
 		return 0
 	}
