@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,14 +22,35 @@ import (
 	"github.com/muster/muster/agent/internal/datadir"
 )
 
-// CheckStored reads all of a folder, and changes nothing. Its error may be
-// datadir.ErrNewer, datadir.ErrDamaged, or both.
+// CheckStored reads all that Raft would start from, and changes nothing. Its
+// error may be datadir.ErrNewer, datadir.ErrDamaged, or both.
 func CheckStored(dir string) error {
-	snapshots, err := filepath.Glob(filepath.Join(dir, "snapshots", "*[0-9]"))
-	for _, path := range snapshots {
-		err = errors.Join(err, checkSnapshot(path))
+	log := filepath.Join(dir, logFile)
+	snapshot := newestSnapshot(filepath.Join(dir, "snapshots"))
+	switch _, err := os.Stat(log); {
+	case errors.Is(err, fs.ErrNotExist) && snapshot == "":
+		return nil
+	case snapshot == "":
+		return checkLog(log)
+	default:
+		return errors.Join(checkSnapshot(snapshot), checkLog(log))
 	}
-	return errors.Join(err, checkLog(filepath.Join(dir, logFile)))
+}
+
+// newestSnapshot goes by the folders' names, since what is in them may be damaged.
+// The others are not needed, and a crash can leave one half removed.
+func newestSnapshot(dir string) (path string) {
+	folders, _ := os.ReadDir(dir) // Raft reports a folder that it cannot list
+	var newest []uint64
+	for _, folder := range folders {
+		var term, index, millis uint64
+		// The newline keeps out an unfinished snapshot, whose name has a suffix.
+		_, err := fmt.Sscanf(folder.Name()+"\n", "%d-%d-%d\n", &term, &index, &millis)
+		if order := []uint64{term, index, millis}; err == nil && slices.Compare(order, newest) > 0 {
+			newest, path = order, filepath.Join(dir, folder.Name())
+		}
+	}
+	return path
 }
 
 // checkSnapshot finds what Raft would pass over in silence, to start from less.
@@ -63,9 +85,6 @@ func openToRead(path string) (*raftboltdb.BoltStore, error) {
 }
 
 func checkLog(path string) error {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	err := contained(func() error {
 		bolt, err := openToRead(path)
 		if err != nil {
