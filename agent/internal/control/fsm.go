@@ -81,10 +81,10 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 func (f *fsm) Restore(r io.ReadCloser) error {
 	defer r.Close()
 	stream := json.NewDecoder(r)
-	if _, err := readHeader("a Raft snapshot", stream); err != nil {
-		return err
+	_, err := readHeader("a Raft snapshot", stream)
+	if err == nil {
+		err = f.db.Restore(stream)
 	}
-	err := f.db.Restore(stream)
 	if err != nil {
 		f.fail(err)
 	}

@@ -3,6 +3,7 @@ package control
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"strings"
 	"testing"
@@ -82,5 +83,14 @@ func TestAnEntryOfANewerFormatStopsThisNodesRaft(t *testing.T) {
 	}
 	if _, err := p.fsm.Snapshot(); err == nil {
 		t.Error("a replica that missed an entry could be snapshotted")
+	}
+}
+
+func TestASnapshotOfANewerFormatStopsThisNodesRaft(t *testing.T) {
+	p := openAlone(t, t.TempDir())
+	defer p.Close()
+	err := p.fsm.Restore(io.NopCloser(strings.NewReader(`{"format": 2}`)))
+	if fault := p.Fault(); err == nil || !strings.Contains(fault, "format 2") {
+		t.Errorf("the error is %v, and the fault %q", err, fault)
 	}
 }
