@@ -99,7 +99,7 @@ func checkLog(path string) error {
 		if err := datadir.CheckFormat(path, format); err != nil {
 			return err
 		}
-		return eachEntry(bolt, 0, func(*raft.Log) error { return nil })
+		return eachEntry(bolt, 0, checkEntry)
 	})
 	switch {
 	case err == nil, errors.Is(err, datadir.ErrNewer), errors.Is(err, datadir.ErrDamaged):

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -58,6 +59,7 @@ func TestDamageIsFound(t *testing.T) {
 		"a snapshot without its metadata": func(_, snapshot string) error { return os.Remove(filepath.Join(snapshot, "meta.json")) },
 		"a snapshot cut short":            func(_, snapshot string) error { return os.Truncate(filepath.Join(snapshot, "state.bin"), 20) },
 		"an empty log":                    func(log, _ string) error { return os.Truncate(log, 0) },
+		"a changed byte in the log":       func(log, _ string) error { return replace(log, "in the log alone", "in the log aline") },
 		"snapshots without a log":         func(log, _ string) error { return os.Remove(log) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,4 +71,12 @@ func TestDamageIsFound(t *testing.T) {
 			}
 		})
 	}
+}
+
+func replace(path, old, with string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, bytes.ReplaceAll(data, []byte(old), []byte(with)), 0o600)
 }

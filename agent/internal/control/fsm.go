@@ -1,8 +1,13 @@
 package control
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"sync/atomic"
 
@@ -35,6 +40,20 @@ func readHeader(what string, stream *json.Decoder) (h header, err error) {
 	return h, datadir.CheckFormat(what, h.Format)
 }
 
+// checksum goes in an entry's Extensions, because neither Raft nor bbolt would
+// notice a changed byte.
+func checksum(data []byte) []byte {
+	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(data))
+}
+
+// checkEntry passes an entry that has no checksum, such as Raft's own.
+func checkEntry(entry *raft.Log) error {
+	if len(entry.Extensions) > 0 && !bytes.Equal(entry.Extensions, checksum(entry.Data)) {
+		return fmt.Errorf("the checksum of entry %d is wrong", entry.Index)
+	}
+	return nil
+}
+
 // fsm applies Raft's log to the replica.
 type fsm struct {
 	db *state.DB
@@ -56,18 +75,24 @@ func (f *fsm) Apply(entry *raft.Log) any {
 	if err := f.broken(); err != nil {
 		return err
 	}
-	var c command
-	err := json.Unmarshal(entry.Data, &c)
-	if formatErr := datadir.CheckFormat("an entry of the Raft log", c.Format); formatErr != nil {
-		err = formatErr
-	}
+	txn, err := decodeEntry(entry)
 	if err == nil {
-		err = f.db.Apply(c.Txn)
+		err = f.db.Apply(txn)
 	}
 	if err != nil && !errors.Is(err, state.ErrConflict) {
 		f.fail(err)
 	}
 	return err
+}
+
+func decodeEntry(entry *raft.Log) (state.Txn, error) {
+	const what = "an entry of the Raft log"
+	if err := checkEntry(entry); err != nil {
+		return state.Txn{}, datadir.Damaged(what, err)
+	}
+	var c command
+	err := json.Unmarshal(entry.Data, &c)
+	return c.Txn, cmp.Or(datadir.CheckFormat(what, c.Format), err)
 }
 
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {

@@ -92,7 +92,7 @@ func (l leader) commit(ctx context.Context, txn state.Txn) (struct{}, error) {
 	if err := errors.Join(err, txn.Check()); err != nil {
 		return struct{}{}, err
 	}
-	future := l.raft.Apply(data, time.Second)
+	future := l.raft.ApplyLog(raft.Log{Data: data, Extensions: checksum(data)}, time.Second)
 	switch err := await(ctx, future); {
 	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
 		return struct{}{}, errNotLeader

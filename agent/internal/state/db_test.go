@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/muster/muster/api"
@@ -86,5 +88,38 @@ func TestARestoredReplicaIsTheSame(t *testing.T) {
 	entries, _ := other.Ledger(restoreBatch+4, 10)
 	if len(entries) != 2 || entries[1].ID != restoreBatch+6 || entries[1].Event != "next" {
 		t.Errorf("the ledger ends with %+v", entries)
+	}
+}
+
+func dumpOf(t *testing.T, db *DB) (string, error) {
+	t.Helper()
+	snapshot, err := db.Snapshot()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer snapshot.Release()
+	var dump strings.Builder
+	err = snapshot.Dump(&dump)
+	return dump.String(), err
+}
+
+func TestADamagedDumpIsRefused(t *testing.T) {
+	db := open(t)
+	apply(t, db, Txn{Writes: []Item{{"b", "k", json.RawMessage(`"viewer"`)}, {"b", "l", json.RawMessage(`7`)}}})
+	whole, _ := dumpOf(t, db)
+	apply(t, db, Txn{Writes: []Item{{"b", "m", json.RawMessage(`not JSON`)}}})
+	failed, err := dumpOf(t, db)
+	if err == nil {
+		t.Fatal("a value that is not JSON was dumped")
+	}
+	for name, dump := range map[string]string{
+		"a changed value":    strings.Replace(whole, "viewer", "vieweR", 1),
+		"a changed revision": strings.Replace(whole, `"sequence":2`, `"sequence":1`, 1),
+		"a lost line":        strings.Join(slices.Delete(strings.Split(whole, "\n"), 1, 2), "\n"),
+		"a failure part-way": failed,
+	} {
+		if open(t).Restore(json.NewDecoder(strings.NewReader(dump))) == nil {
+			t.Errorf("a dump with %s was taken as whole", name)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 
 	"go.etcd.io/bbolt"
@@ -21,6 +22,9 @@ type line struct {
 	Key      []byte          `json:"key,omitempty"`
 	Value    json.RawMessage `json:"value,omitempty"`
 	End      bool            `json:"end,omitempty"`
+	// Sum comes with End, and is the CRC-32 of the lines before it. A dump that has
+	// been mended by hand is taken without one.
+	Sum uint32 `json:"sum,omitempty"`
 }
 
 // Snapshot is the replica at one moment. Release it when done.
@@ -37,8 +41,8 @@ func (s *Snapshot) Release() { _ = s.tx.Rollback() }
 
 // Dump writes the snapshot as lines of JSON.
 func (s *Snapshot) Dump(w io.Writer) error {
-	buffered := bufio.NewWriter(w)
-	out := json.NewEncoder(buffered)
+	buffered, sum := bufio.NewWriter(w), crc32.NewIEEE()
+	out := json.NewEncoder(io.MultiWriter(buffered, sum))
 	out.SetEscapeHTML(false) // values are compared byte for byte
 	err := s.tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
 		if err := out.Encode(line{Bucket: string(name), Sequence: b.Sequence()}); err != nil {
@@ -46,7 +50,10 @@ func (s *Snapshot) Dump(w io.Writer) error {
 		}
 		return b.ForEach(func(k, v []byte) error { return out.Encode(line{Key: k, Value: v}) })
 	})
-	return errors.Join(err, out.Encode(line{End: true}), buffered.Flush())
+	if err == nil {
+		err = out.Encode(line{End: true, Sum: sum.Sum32()})
+	}
+	return errors.Join(err, buffered.Flush())
 }
 
 // Restore replaces the replica's contents with a dump's.
@@ -78,13 +85,29 @@ func dropAll(tx *bbolt.Tx) error {
 type restorer struct {
 	dump   *json.Decoder
 	bucket string
+	sum    uint32
 	done   bool
+}
+
+func (r *restorer) next() (l line, err error) {
+	var text json.RawMessage
+	if err := r.dump.Decode(&text); err != nil {
+		return l, err
+	}
+	if err := json.Unmarshal(text, &l); err != nil {
+		return l, err
+	}
+	if l.Sum != 0 && l.Sum != r.sum {
+		return l, errors.New("its checksum is wrong")
+	}
+	r.sum = crc32.Update(r.sum, crc32.IEEETable, append(text, '\n'))
+	return l, nil
 }
 
 func (r *restorer) batch(tx *bbolt.Tx) error {
 	for range restoreBatch {
-		var l line
-		if err := r.dump.Decode(&l); err != nil {
+		l, err := r.next()
+		if err != nil {
 			return err
 		}
 		if r.done = l.End; r.done {
