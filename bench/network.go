@@ -65,6 +65,11 @@ add rule ip bench in %[2]s counter name %[1]s %[3]s
 	return err
 }
 
+func clearRules() error {
+	_, err := output("", "nft", "delete", "table", "ip", "bench")
+	return err
+}
+
 // A count is of whole IP packets, headers included.
 type count struct{ Packets, Bytes float64 }
 

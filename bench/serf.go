@@ -76,13 +76,18 @@ func (s *serfs) send(origin, number int) error {
 	return s.nodes[origin].UserEvent(name, []byte(flipped+" degraded"), false)
 }
 
-// times returns how long each event took to reach every node. Events whose
-// gossip missed a node wait for a sync, and are only counted, in Serf's favour.
-func (s *serfs) times() (took samples, missed int) {
+// stop returns how long each event took to reach every node. Events whose gossip
+// missed a node wait for a sync, and are only counted, in Serf's favour.
+func (s *serfs) stop() (took samples, missed int) {
+	const patience = 3 * time.Second
+	time.Sleep(patience)
+	for _, n := range s.nodes {
+		_ = n.Shutdown() // It fails only to close a socket.
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.events {
-		if d := e.lastAt.Sub(e.sentAt); e.arrivals == len(s.nodes) && d < 3*time.Second {
+		if d := e.lastAt.Sub(e.sentAt); e.arrivals == len(s.nodes) && d < patience {
 			took = append(took, d)
 		}
 	}

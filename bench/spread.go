@@ -8,42 +8,45 @@ import (
 )
 
 const (
-	batches   = 10
+	changes   = 100
 	batchSize = 10
 	roundGap  = 250 * time.Millisecond
 )
 
-// spread times a change of verdict and a Serf user event to the last node
-// and, from 200 nodes, measures the steady traffic.
+// A race times Serf and then Muster, from the same random nodes. Each has the
+// machine to itself.
+type race struct {
+	part            string
+	nodes           int
+	interval, floor time.Duration
+	// settled is called when a side is ready, and between after each of Muster's changes.
+	settled func() error
+	between func(*swarm)
+}
+
+// spread times a change of verdict and a Serf user event to the last node, and
+// measures the steady traffic.
 func spread(nodes int) error {
-	s, rival, err := startBoth(nodes, time.Minute, 2*time.Minute)
+	s, err := race{
+		part: "spread", nodes: nodes, interval: time.Minute, floor: 2 * time.Minute,
+		settled: func() error { return nil }, between: func(*swarm) {},
+	}.run()
 	if err != nil {
 		return err
 	}
-	if nodes >= 200 {
-		if err := s.traffic(); err != nil {
-			return err
-		}
-	}
-	return race("spread", s, rival, func() {})
+	return s.traffic()
 }
 
 // loss is spread with 5% of all packets dropped. Its rows last 18 s and not
 // three minutes, so that the run is long enough for them to go stale.
 func loss(nodes int) error {
 	const floor = 18 * time.Second
-	s, rival, err := startBoth(nodes, floor/3, floor)
-	if err != nil {
-		return err
-	}
-	if err := addRule("arrived", "", ""); err != nil {
-		return err
-	}
-	if err := addRule("lost", "numgen random mod 100 < 5", "drop"); err != nil {
-		return err
-	}
 	var seen census
-	if err := race("loss", s, rival, func() { s.addTo(&seen) }); err != nil {
+	_, err := race{
+		part: "loss", nodes: nodes, interval: floor / 3, floor: floor,
+		settled: dropPackets, between: func(s *swarm) { s.addTo(&seen) },
+	}.run()
+	if err != nil {
 		return err
 	}
 	all, err := takeCount("arrived")
@@ -57,43 +60,70 @@ func loss(nodes int) error {
 	return err
 }
 
-func startBoth(nodes int, interval, floor time.Duration) (*swarm, *serfs, error) {
-	defer shareHeap(nodes)()
-	rival, err := startSerfs(nodes)
-	if err != nil {
-		return nil, nil, err
+func dropPackets() error {
+	if err := addRule("arrived", "", ""); err != nil {
+		return err
 	}
-	s, err := startSwarm(nodes, interval, floor)
-	if err != nil {
-		return nil, nil, err
-	}
-	return s, rival, awaitCalm()
+	return addRule("lost", "numgen random mod 100 < 5", "drop")
 }
 
-// race takes turns between the two, from the same random nodes.
-func race(part string, s *swarm, rival *serfs, between func()) error {
-	random, nodes := rand.New(rand.NewPCG(1, 2)), len(s.nodes)
-	var ours samples
-	for range batches {
-		runtime.GC() // Now, while neither side is being timed.
-		for range batchSize {
-			origin, next := random.IntN(nodes), time.After(roundGap)
-			took := s.change(origin, len(ours)+1)
-			if ours = append(ours, took); took > 10*time.Second {
-				return fmt.Errorf("%d nodes of each kind overload this machine: change %d took %s, and all so far: %s", nodes, len(ours), took, ours)
-			}
-			if err := rival.send(origin, len(ours)); err != nil {
-				return err
-			}
-			between()
-			<-next
-		}
-		time.Sleep(1200 * time.Millisecond)
+// run returns Muster's nodes, which are still at work.
+func (r race) run() (*swarm, error) {
+	rival, err := startSerfs(r.nodes)
+	if err != nil {
+		return nil, err
 	}
-	theirs, missed := rival.times()
+	if err := r.rounds(rival.send); err != nil {
+		return nil, err
+	}
+	theirs, missed := rival.stop()
+	report(r.part, r.nodes, "Serf: a user event reaches all", "%s; %d more missed a node", theirs, missed)
+	if err := clearRules(); err != nil {
+		return nil, err
+	}
+
+	s, err := startSwarm(r.nodes, r.interval, r.floor)
+	if err != nil {
+		return nil, err
+	}
+	var ours samples
+	err = r.rounds(func(origin, number int) error {
+		took := s.change(origin, number)
+		if ours = append(ours, took); took > 10*time.Second {
+			return fmt.Errorf("%d nodes overload this machine: change %d took %s, and all so far: %s", r.nodes, number, took, ours)
+		}
+		r.between(s)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	sooner := func(percent float64) float64 { return float64(theirs.rank(percent)) / float64(ours.rank(percent)) }
-	report(part, nodes, "Muster: a verdict reaches all", "%s", ours)
-	report(part, nodes, "Serf: a user event reaches all", "%s; %d more missed a node", theirs, missed)
-	report(part, nodes, "Muster is sooner by", "%.0fx at p50, %.0fx at p99", sooner(50), sooner(99))
+	report(r.part, r.nodes, "Muster: a verdict reaches all", "%s", ours)
+	report(r.part, r.nodes, "Muster is sooner by", "%.0fx at p50, %.0fx at p99", sooner(50), sooner(99))
+	return s, nil
+}
+
+// rounds makes the changes of one side, in batches. The nodes share a heap as no
+// real nodes do, so it is collected between batches, while nothing is being timed.
+func (r race) rounds(change func(origin, number int) error) error {
+	if err := awaitCalm(); err != nil {
+		return err
+	}
+	if err := r.settled(); err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for number := range changes {
+		if number%batchSize == 0 {
+			time.Sleep(1200 * time.Millisecond)
+			runtime.GC()
+		}
+		next := time.After(roundGap)
+		if err := change(random.IntN(r.nodes), number+1); err != nil {
+			return err
+		}
+		<-next
+	}
 	return nil
 }
