@@ -24,7 +24,7 @@ type part struct {
 
 var parts = []part{
 	{"idle", []int{3}, idle, true},
-	{"spread", []int{16, 64, 200}, spread, false},
+	{"spread", []int{16, 64}, spread, false},
 	{"loss", []int{64}, loss, false},
 	{"fleet", []int{100, 300, 1000}, fleet, false},
 }
