@@ -98,8 +98,35 @@ func (t *jsonText) number(key string, n int) {
 	*t = strconv.AppendInt(append(*t, key...), int64(n), 10)
 }
 
+// time does the usual case, whole milliseconds in UTC, faster than AppendFormat does.
 func (t *jsonText) time(key string, at time.Time) {
-	*t = append(at.AppendFormat(append(append(*t, key...), '"'), time.RFC3339Nano), '"')
+	t.raw(key)
+	year, month, day := at.Date()
+	millis := at.Nanosecond() / 1e6
+	if at.Location() != time.UTC || at.Nanosecond() != millis*1e6 || year < 1970 || year > 9999 {
+		*t = append(at.AppendFormat(append(*t, '"'), time.RFC3339Nano), '"')
+		return
+	}
+	second := int(at.Unix() % 86400)
+	text := [...]byte{0: '"', 5: '-', 8: '-', 11: 'T', 14: ':', 17: ':', 20: '.', 23: 0}
+	pair := func(i, n int) { text[i], text[i+1] = byte('0'+n/10), byte('0'+n%10) }
+	pair(1, year/100)
+	pair(3, year%100)
+	pair(6, int(month))
+	pair(9, day)
+	pair(12, second/3600)
+	pair(15, second/60%60)
+	pair(18, second%60)
+	pair(21, millis/10)
+	text[23] = byte('0' + millis%10)
+	end := len(text)
+	for text[end-1] == '0' {
+		end--
+	}
+	if text[end-1] == '.' {
+		end--
+	}
+	*t = append(append(*t, text[:end]...), 'Z', '"')
 }
 
 func (t *jsonText) timeIfSet(key string, at time.Time) {

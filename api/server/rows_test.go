@@ -2,6 +2,7 @@ package server
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"reflect"
 	"testing"
 	"time"
@@ -29,5 +30,17 @@ func TestRowsAreWrittenAsEncodingJSONWould(t *testing.T) {
 			tried = true
 		}
 		equal(t, "there is a sample for "+field.Name, tried, true)
+	}
+}
+
+func TestTimesAreWrittenAsEncodingJSONWould(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	first, last := time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
+	units := []time.Duration{1, time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond, time.Second, time.Minute}
+	for i := range 6000 {
+		at := time.Unix(first+random.Int64N(last-first), random.Int64N(1e9)).UTC().Truncate(units[i%len(units)])
+		var got jsonText
+		got.time("", at)
+		equal(t, "a time", string(got), string(must(json.Marshal(at))))
 	}
 }
