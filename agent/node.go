@@ -200,13 +200,11 @@ func (n *node) startControl() (err error) {
 }
 
 func (n *node) serveAPI() {
-	access := n.config.Auth.Access()
 	n.server = server.New(server.Options{
 		Fleet: fleet{n}, Estate: n.estate, Triage: triage{fleet{n}}, Objects: n.delivery, Metrics: n.metrics.Handler(),
-		Minted:  tokens.New(n.mirror, func() state.Contents { return n.mirror.Current().Buckets[tokens.Bucket] }, n.now),
-		Grants:  func(principal string) []api.Grant { return (*n.grants.Load())[principal] },
-		Enforce: access.Enforce, Tokens: access.Tokens, SocketRoles: access.SocketRoles, Policy: access.Policy,
-		Networks: n.networks, Logger: n.logger, Now: n.now,
+		Minted:   tokens.New(n.mirror, func() state.Contents { return n.mirror.Current().Buckets[tokens.Bucket] }, n.now),
+		Grants:   func(principal string) []api.Grant { return (*n.grants.Load())[principal] },
+		Networks: n.networks, Access: n.config.Auth.Access(), Logger: n.logger, Now: n.now,
 	})
 	tcp := n.listeners.api
 	if n.config.API.Certificate != nil {

@@ -114,8 +114,8 @@ type agent struct {
 func startAgent(t *testing.T) agent {
 	a := agent{fleet: fleet{make(chan string, 1)}}
 	a.server = server.New(server.Options{
-		Fleet: a.fleet, Estate: estate{}, Enforce: true, Now: func() time.Time { return noon },
-		Tokens: []server.Token{{Principal: "ci", Secret: "token", Roles: []api.Role{api.RoleAdmin}}},
+		Fleet: a.fleet, Estate: estate{}, Now: func() time.Time { return noon },
+		Access: server.Access{Enforce: true, Tokens: []server.Token{{Principal: "ci", Secret: "token", Roles: []api.Role{api.RoleAdmin}}}},
 	})
 	// t.TempDir can be longer than a socket's path may be.
 	dir := must(os.MkdirTemp("", "muster"))

@@ -71,12 +71,17 @@ type Token struct {
 	Scopes            []api.Scope
 }
 
-// Access is the part of Options that can change while a server runs.
+// Access says who may do what. It can change while a server runs.
 type Access struct {
-	Enforce     bool
-	Tokens      []Token
+	// Enforce demands a token over TCP. Without it, a caller with no token is
+	// an admin, so it must be off only when every TCP listener is on loopback.
+	Enforce bool
+	Tokens  []Token
+	// SocketRoles gives more roles to callers on a Unix socket, by the name or
+	// number of a group.
 	SocketRoles map[string][]api.Role
-	Policy      *Policy
+	// Policy adds a site's permits and forbids to the built-in ones.
+	Policy *Policy
 }
 
 // Options configures a Server. Fleet and Estate are required.
@@ -92,16 +97,8 @@ type Options struct {
 	// Grants returns a principal's grants. It is called for each request, and
 	// must not wait on the control plane. By default there are none.
 	Grants func(principal string) []api.Grant
-
-	// Enforce demands a token over TCP. Without it, a caller with no token is
-	// an admin, so it must be off only when every TCP listener is on loopback.
-	Enforce bool
-	Tokens  []Token
-	// SocketRoles gives more roles to callers on a Unix socket, by the name or
-	// number of a group.
-	SocketRoles map[string][]api.Role
-	// Policy adds a site's permits and forbids to the built-in ones.
-	Policy *Policy
+	// Access holds until SetAccess replaces it.
+	Access Access
 
 	// Logger gets the causes of 500s. The default is slog.Default().
 	Logger *slog.Logger

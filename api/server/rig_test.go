@@ -72,7 +72,7 @@ func newRig(t *testing.T, enforce bool, tokens ...Token) *rig {
 	}
 	r := &rig{backend: newBackend(), t: t, tokens: tokens}
 	r.server = New(Options{
-		Fleet: fleetOf{r.backend}, Estate: estateOf{r.backend}, Enforce: enforce, Tokens: tokens,
+		Fleet: fleetOf{r.backend}, Estate: estateOf{r.backend}, Access: Access{Enforce: enforce, Tokens: tokens},
 		Triage: triageOf{r.backend}, Objects: objectsOf{r.backend}, Minted: mintedOf{r.backend}, Grants: r.grantsOf,
 		Networks: networksOf{r.backend},
 		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, "text/plain", []byte("up 1\n")) }),

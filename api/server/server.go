@@ -58,7 +58,7 @@ func New(options Options) *Server {
 		minted: options.Minted, metrics: options.Metrics, grants: options.Grants, log: options.Logger, now: options.Now,
 		networks: options.Networks, waiters: make(chan struct{}, maxWaiters), hub: newHub(options), conns: newConnections(),
 	}
-	s.SetAccess(Access{options.Enforce, options.Tokens, options.SocketRoles, options.Policy})
+	s.SetAccess(options.Access)
 	s.http = &http.Server{
 		Handler:           s.router(),
 		ReadHeaderTimeout: headerTimeout,
