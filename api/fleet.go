@@ -1,12 +1,6 @@
 package api
 
-import (
-	"math"
-	"time"
-)
-
-// AllRows is the limit on an entry's rows that leaves none out.
-const AllRows = math.MaxInt
+import "time"
 
 // FleetEntry is one reconciler, merged from every node's row.
 type FleetEntry struct {

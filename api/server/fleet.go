@@ -1,6 +1,7 @@
 package server
 
 import (
+	"math"
 	"net/http"
 
 	"github.com/muster/muster/api"
@@ -12,7 +13,7 @@ func (s *Server) getFleet(w http.ResponseWriter, r request) error {
 	if r.URL.Query().Get(viewParam.name) == "summary" {
 		return s.getSummary(w)
 	}
-	entries, err := s.fleet.Entries(api.AllRows)
+	entries, err := s.fleet.Entries(math.MaxInt)
 	if err != nil {
 		return err
 	}

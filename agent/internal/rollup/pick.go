@@ -2,10 +2,9 @@ package rollup
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
-
-	"github.com/muster/muster/api"
 )
 
 // A Pick says which of an entry's rows to list. Listing a row costs several
@@ -23,11 +22,11 @@ func First(n int) Pick { return Pick{most: n, routine: n} }
 
 // HeldBy picks the rows that a node publishes.
 func HeldBy(node string) Pick {
-	return Pick{most: api.AllRows, keep: func(r *row) bool { return r.member.Name == node }, holder: node}
+	return Pick{most: math.MaxInt, keep: func(r *row) bool { return r.member.Name == node }, holder: node}
 }
 
 // Stale picks the stale rows.
-func Stale() Pick { return Pick{most: api.AllRows, keep: func(r *row) bool { return r.stale }} }
+func Stale() Pick { return Pick{most: math.MaxInt, keep: func(r *row) bool { return r.stale }} }
 
 // from returns the picked rows in reading order, and may reorder rows.
 func (p Pick) from(rows []*row) []*row {

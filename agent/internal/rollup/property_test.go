@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 // Ages come from a few values on both sides of each limit, so ties are common.
 var ages = rapid.SampledFrom([]time.Duration{0, time.Second, time.Minute, 95 * time.Second, 150 * time.Second, time.Hour})
 
-var all = First(api.AllRows)
+var all = First(math.MaxInt)
 
 func drawDefinition(t *rapid.T) gossip.Definition {
 	return gossip.Definition{

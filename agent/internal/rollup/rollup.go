@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ func Each(members []gossip.Member, pauses Pauses, pick Pick, now time.Time) iter
 // One returns the named reconciler's entry with all its rows, if any member
 // defines it.
 func One(members []gossip.Member, pauses Pauses, name string, now time.Time) (api.FleetEntry, bool) {
-	for e := range newCatalog(members, func(n string) bool { return n == name }).entries(pauses, First(api.AllRows), now) {
+	for e := range newCatalog(members, func(n string) bool { return n == name }).entries(pauses, First(math.MaxInt), now) {
 		return e, true
 	}
 	return api.FleetEntry{}, false
