@@ -29,10 +29,10 @@ type Registration struct {
 }
 
 func (r Registration) job() runner.Job {
-	interval := cmp.Or(r.Interval, time.Minute)
+	interval := cmp.Or(r.Interval, config.DefaultInterval)
 	return runner.Job{Reconciler: r.Reconciler, Definition: gossip.Definition{
 		Name: r.Name, Kind: cmp.Or(r.Kind, api.KindSubstrate), LeaderGated: r.LeaderGated, TakeTurns: r.TakeTurns, Runbook: r.Runbook,
-		Interval: interval, Timeout: cmp.Or(r.Timeout, min(max(interval, 10*time.Second), time.Hour)),
+		Interval: interval, Timeout: cmp.Or(r.Timeout, config.DefaultTimeout(interval)),
 	}}
 }
 

@@ -80,7 +80,7 @@ func (r *reader) reconciler(m yamlfile.Mapping, profile Profile) Reconciler {
 	rec := Reconciler{
 		Name:        reconcilerName(m.Get("name")),
 		Kind:        yamlfile.Choice(m.Get("kind"), kinds, api.KindSubstrate),
-		Interval:    m.Get("interval").Duration(time.Minute, minInterval),
+		Interval:    m.Get("interval").Duration(DefaultInterval, minInterval),
 		LeaderGated: m.Get("leaderGated").Bool(false),
 		TakeTurns:   m.Get("takeTurns").Bool(false),
 		Push:        m.Get("push").Bool(false),
@@ -109,14 +109,14 @@ func (r *reader) reconciler(m yamlfile.Mapping, profile Profile) Reconciler {
 
 func reconcilerName(v yamlfile.Value) string {
 	text := name(v)
-	if ReservedName(text) {
+	if reservedName(text) {
 		v.Fail("%q is reserved; choose a name other than %s, %s*", text, strings.Join(reservedNames, ", "), strings.Join(reservedPrefixes, "* or "))
 	}
 	return text
 }
 
-// ReservedName reports whether a name is kept for the agent's own reconcilers.
-func ReservedName(name string) bool {
+// reservedName reports whether a name is kept for the agent's own reconcilers.
+func reservedName(name string) bool {
 	return slices.Contains(reservedNames, name) ||
 		slices.ContainsFunc(reservedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
@@ -155,9 +155,17 @@ func (rec *Reconciler) readCommands(m yamlfile.Mapping) {
 	}
 }
 
+// DefaultInterval is the interval of a reconciler that sets none.
+const DefaultInterval = time.Minute
+
+// DefaultTimeout is the timeout of a reconciler that sets none.
+func DefaultTimeout(interval time.Duration) time.Duration {
+	return min(max(interval, 10*time.Second), time.Hour)
+}
+
 // readSchedule reads what applies to all work that the agent runs itself.
 func (rec *Reconciler) readSchedule(m yamlfile.Mapping) {
-	rec.Timeout = m.Get("timeout").Duration(min(max(rec.Interval, 10*time.Second), time.Hour), minInterval)
+	rec.Timeout = m.Get("timeout").Duration(DefaultTimeout(rec.Interval), minInterval)
 	if m.Get("grace").IsSet() {
 		m.Get("grace").Fail("is only for a push reconciler; remove this, or set push: true")
 	}

@@ -11,7 +11,7 @@ func (r Reconciler) CheckSettings() error {
 	switch {
 	case !ValidName(r.Name):
 		return errors.New("that is not a valid name; " + nameRule)
-	case ReservedName(r.Name):
+	case reservedName(r.Name):
 		return errors.New("that name is reserved")
 	case !slices.Contains(kinds, r.Kind):
 		return fmt.Errorf("its kind must be one of %v", kinds)
