@@ -13,7 +13,6 @@ import (
 // A cohort is the members that share a manifest. A fleet has few, so what
 // depends only on definitions is worked out for each cohort, not each member.
 type cohort struct {
-	manifest *gossip.Manifest
 	// alive and lost are in the order of their names.
 	alive, lost []string
 	// definers has one for each of the manifest's definitions that is wanted.
@@ -69,7 +68,7 @@ func (c catalog) cohortOf(manifest *gossip.Manifest, wanted func(name string) bo
 	if co := c.cohorts[manifest]; co != nil {
 		return co
 	}
-	co := &cohort{manifest: manifest, definers: map[string]*definer{}}
+	co := &cohort{definers: map[string]*definer{}}
 	for i := range manifest.Definitions {
 		if d := &manifest.Definitions[i]; wanted(d.Name) {
 			g := cmp.Or(c.groups[d.Name], &group{})
@@ -101,7 +100,7 @@ func (c catalog) gather(pick Pick, now time.Time) {
 			d.routine = routineOf(d, pick.routine)
 			expected += min(len(d.alive)+len(d.lost), d.routine.spare)
 		}
-		g.held = make([]held, 0, expected)
+		g.held, g.omitted = make([]held, 0, expected), 0
 	}
 	for _, m := range c.members {
 		co, picked := c.cohorts[m.Manifest], m.Name == pick.holder

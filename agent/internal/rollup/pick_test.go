@@ -98,3 +98,15 @@ func TestOneOddRowAmongRoutineOnesIsWeighed(t *testing.T) {
 		})
 	}
 }
+
+func TestEntriesCanBeReadTwice(t *testing.T) {
+	d := gossip.Definition{Name: "job", Interval: time.Minute}
+	manifest, members := manifestOf(d), []gossip.Member{}
+	for i := range 8 {
+		members = append(members, gossip.Member{Name: fmt.Sprint("n", i), State: api.NodeAlive, Manifest: manifest, Rows: []gossip.Row{routineRow(d)}})
+	}
+	entries := Each(members, nil, First(2), now)
+	if first, second := slices.Collect(entries), slices.Collect(entries); !reflect.DeepEqual(first, second) {
+		t.Errorf("\n first %+v\nsecond %+v", first, second)
+	}
+}
