@@ -23,7 +23,8 @@ type Config struct {
 	// Name is the node's, and Cluster the fleet's. Each is 1 to 63 bytes.
 	Name, Cluster string
 	// Bind is the address for UDP and TCP. Without one the node opens no socket
-	// and holds only its own rows.
+	// and holds only its own rows. Advertise is where peers reach it, and must
+	// be set with Bind.
 	Bind, Advertise netip.AddrPort
 	// Join lists HOST:PORT addresses to try for ever. It may include this node.
 	Join []string
@@ -38,7 +39,8 @@ type Config struct {
 	// Saved is what Save was last given, or nil on the first run.
 	Saved json.RawMessage
 	// Save stores the roster durably.
-	Save   func(json.RawMessage) error
+	Save func(json.RawMessage) error
+	// Logger and Now have no defaults, and neither has Save.
 	Logger *slog.Logger
 	Now    func() time.Time
 
