@@ -78,6 +78,15 @@ func (estate) Ledger(_ context.Context, after uint64, limit int) ([]api.LedgerEn
 	return []api.LedgerEntry{{Detail: fmt.Sprint(after, limit)}}, nil
 }
 
+// triage and minted have only what the fleet's routes call on.
+type (
+	triage struct{ server.Triage }
+	minted struct{ server.Minted }
+)
+
+func (triage) Record(string, api.LedgerEvent, string) {}
+func (minted) Lookup(string) (api.Token, bool)        { return api.Token{}, false }
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -114,7 +123,7 @@ type agent struct {
 func startAgent(t *testing.T) agent {
 	a := agent{fleet: fleet{make(chan string, 1)}}
 	a.server = server.New(server.Options{
-		Fleet: a.fleet, Estate: estate{}, Now: func() time.Time { return noon },
+		Fleet: a.fleet, Estate: estate{}, Triage: triage{}, Minted: minted{}, Now: func() time.Time { return noon },
 		Access: server.Access{Enforce: true, Tokens: []server.Token{{Principal: "ci", Secret: "token", Roles: []api.Role{api.RoleAdmin}}}},
 	})
 	// t.TempDir can be longer than a socket's path may be.

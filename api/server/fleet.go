@@ -76,7 +76,7 @@ func (s *Server) getNodes(w http.ResponseWriter, _ request) error {
 func (s *Server) deleteNode(w http.ResponseWriter, r request) error {
 	node := r.pathValue("id")
 	err := s.fleet.Forget(node)
-	if err == nil && s.triage != nil {
+	if err == nil {
 		s.triage.Record(r.caller.principal, api.EventNodeForgotten, "node="+node)
 	}
 	return writeDone(w, err)

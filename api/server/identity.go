@@ -115,10 +115,8 @@ func (g *gate) bearer(header string) (caller, error) {
 	if who, known := g.tokens[sha256.Sum256([]byte(secret))]; known {
 		return who, nil
 	}
-	if g.minted != nil {
-		if token, known := g.minted.Lookup(secret); known {
-			return holder(token, g.now())
-		}
+	if token, known := g.minted.Lookup(secret); known {
+		return holder(token, g.now())
 	}
 	return caller{}, unauthenticated("this agent does not know that token")
 }

@@ -24,9 +24,6 @@ func (s *Server) getAudit(w http.ResponseWriter, r request) error {
 }
 
 func (s *Server) getTail(w http.ResponseWriter, r request) error {
-	if s.objects == nil {
-		return api.NewProblem(api.CodeNotFound, "this agent cannot find the ledger's end; page with after and limit")
-	}
 	if len(r.URL.Query()) > 1 {
 		return api.NewProblem(api.CodeInvalidInput, "the query is not valid",
 			api.FieldError{Field: tailParam.name, Message: "cannot be given with after or limit"})

@@ -1,5 +1,5 @@
 // Package server serves an agent's HTTP API. It owns routes, access and the
-// shape of errors, and gets every answer from a Fleet and an Estate.
+// shape of errors, and gets every answer from the backends in its Options.
 package server
 
 import (
@@ -84,11 +84,10 @@ type Access struct {
 	Policy *Policy
 }
 
-// Options configures a Server. Fleet and Estate are required.
+// Options configures a Server. A field with no default is required.
 type Options struct {
-	Fleet  Fleet
-	Estate Estate
-	// Without one of these five, its routes are not served.
+	Fleet    Fleet
+	Estate   Estate
 	Triage   Triage
 	Objects  Objects
 	Minted   Minted
@@ -97,7 +96,7 @@ type Options struct {
 	// Grants returns a principal's grants. It is called for each request, and
 	// must not wait on the control plane. By default there are none.
 	Grants func(principal string) []api.Grant
-	// Access holds until SetAccess replaces it.
+	// Access holds until SetAccess replaces it. By default nothing is enforced.
 	Access Access
 
 	// Logger gets the causes of 500s. The default is slog.Default().

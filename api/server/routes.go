@@ -48,23 +48,13 @@ func (s *Server) routes() []route {
 			{post, api.PathEstateReconcile, reconcileEstate, nil, bounded(s.postReconcile)},
 			{get, api.PathAudit, readLedger, []param{afterParam, limitParam, tailParam}, bounded(s.getAudit)},
 			{post, api.PathPolicyValidate, validatePolicy, nil, postPolicy},
+			{get, api.PathMetrics, readFleet, nil, s.getMetrics},
 			{get, "/healthz", public, nil, getHealth},
 			{get, "/readyz", public, nil, s.getReady},
 			{get, "/openapi.yaml", public, nil, getOpenAPI},
 		},
-		servedIf(s.metrics != nil, []route{{get, api.PathMetrics, readFleet, nil, s.getMetrics}}),
-		servedIf(s.triage != nil, s.triageRoutes()),
-		servedIf(s.networks != nil, s.networkRoutes()),
-		servedIf(s.objects != nil, s.objectRoutes()),
-		servedIf(s.minted != nil, s.tokenRoutes()),
+		s.triageRoutes(), s.networkRoutes(), s.objectRoutes(), s.tokenRoutes(),
 	)
-}
-
-func servedIf(wired bool, routes []route) []route {
-	if !wired {
-		return nil
-	}
-	return routes
 }
 
 func (s *Server) router() *mux.Router {
