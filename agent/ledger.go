@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/agent/internal/state"
 	"github.com/muster/muster/api"
 )
@@ -37,7 +38,7 @@ func (n *node) recordLater(ctx context.Context) {
 		select {
 		case entry := <-n.unrecorded:
 			for n.control.Commit(ctx, state.Txn{Ledger: []api.LedgerEntry{entry}}) != nil {
-				if !sleep(ctx, time.Second) {
+				if !sleep.For(ctx, time.Second) {
 					n.logUnrecorded(entry)
 					break
 				}
@@ -52,7 +53,7 @@ func (n *node) recordLater(ctx context.Context) {
 }
 
 func (n *node) trimLedger(ctx context.Context) {
-	for sleep(ctx, trimEvery) {
+	for sleep.For(ctx, trimEvery) {
 		if !n.control.Progress().Leads {
 			continue
 		}

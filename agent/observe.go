@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/agent/internal/datadir"
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/agent/internal/timeline"
 	"github.com/muster/muster/api"
 )
@@ -27,7 +28,7 @@ func (n *node) openTimeline() error {
 // observeFleet feeds the timeline after each change, and as time passes.
 func (n *node) observeFleet(ctx context.Context) {
 	defer n.saveTimeline()
-	for rest := settleFor; sleep(ctx, rest); {
+	for rest := settleFor; sleep.For(ctx, rest); {
 		changed, began := n.gossip.Changed(), n.now()
 		if entries, nodes, err := (fleet{n}).whole(); err == nil {
 			n.timeline.Observe(entries, nodes, began)

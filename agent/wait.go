@@ -5,23 +5,14 @@ import (
 	"maps"
 	"time"
 
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/gossip"
 )
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
 
 // onGossip calls each with the view now, and after changes, until ctx ends.
 func (n *node) onGossip(ctx context.Context, each func(gossip.View)) {
 	// In a large fleet something is always changing, hence the rest.
-	for rest := time.Duration(0); sleep(ctx, rest); rest = 100 * time.Millisecond {
+	for rest := time.Duration(0); sleep.For(ctx, rest); rest = 100 * time.Millisecond {
 		changed := n.gossip.Changed()
 		each(n.gossip.View())
 		select {

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/api"
 )
 
@@ -90,7 +91,7 @@ func inConsole(ctx context.Context, c *cluster, console string) error {
 	defer endStory()
 	telling.Go(func() {
 		err := tell(storyCtx, c, audience{doing: say, seen: func(text string, _ ...string) error {
-			defer pause(storyCtx, readingTime)
+			defer sleep.For(storyCtx, readingTime)
 			return say(text)
 		}})
 		if err != nil {
@@ -125,11 +126,4 @@ func inText(ctx context.Context, c *cluster, console string) error {
 		}
 		return err
 	}})
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/api/client"
 )
@@ -159,7 +160,7 @@ func (s *story) await(name, what string, ok func(api.FleetEntry) bool) (entry ap
 }
 
 func (s *story) poll(what string, ok func() bool) {
-	for began := time.Now(); s.err == nil && !ok(); pause(s.ctx, 100*time.Millisecond) {
+	for began := time.Now(); s.err == nil && !ok(); sleep.For(s.ctx, 100*time.Millisecond) {
 		if s.err = s.ctx.Err(); s.err == nil {
 			s.err = s.cluster.crashed()
 		}

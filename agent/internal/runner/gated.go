@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/agent/internal/lock"
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/gossip"
@@ -75,10 +76,10 @@ func (l *loop) ask(ctx context.Context) (answer lock.Answer, sentAt time.Time) {
 			return answer, sentAt
 		case l.Now().Sub(began) < l.LockTTL:
 			l.stamp(l.row)
-			sleep(ctx, retryGap)
+			sleep.For(ctx, retryGap)
 		default:
 			l.stamp(l.errored(err))
-			sleep(ctx, erroredGap/2+rand.N(erroredGap/2))
+			sleep.For(ctx, erroredGap/2+rand.N(erroredGap/2))
 		}
 	}
 }
@@ -132,7 +133,7 @@ func (l *loop) lockLeft(sentAt time.Time) time.Duration {
 func (l *loop) hold(ctx context.Context, g grant, stopPass context.CancelCauseFunc) {
 	lapse := time.AfterFunc(l.lockLeft(g.sentAt), func() { stopPass(reconcile.ErrLockLost) })
 	defer lapse.Stop()
-	for sleep(ctx, max(g.sentAt.Add(l.LockTTL/4).Sub(l.Now()), min(retryGap, l.LockTTL/20))) {
+	for sleep.For(ctx, max(g.sentAt.Add(l.LockTTL/4).Sub(l.Now()), min(retryGap, l.LockTTL/20))) {
 		sentAt := l.Now()
 		attempt, cancel := context.WithTimeout(ctx, l.LockTTL/4)
 		held, err := l.Locks.Renew(attempt, l.job.Name, g.Fence)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/agent/internal/lock"
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 	"github.com/muster/muster/gossip"
@@ -114,7 +115,7 @@ func (r *Runner) Run(ctx context.Context) {
 	}
 	r.changing.Unlock()
 	// Verdicts are saved as they change. This saves their times.
-	for sleep(ctx, r.FreshnessFloor/2) {
+	for sleep.For(ctx, r.FreshnessFloor/2) {
 		r.board.saveOrLog()
 	}
 	r.changing.Lock()
@@ -209,15 +210,5 @@ func (r *Runner) Kick(name string) {
 		case l.kicked <- struct{}{}:
 		default:
 		}
-	}
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/muster/muster/agent/internal/sleep"
 )
 
 // OnTimeout is what a gate does when its time is up.
@@ -129,8 +131,8 @@ func (g *gate) wait(ctx context.Context) error {
 			fmt.Fprintln(g.out, state)
 			said = state
 		}
-		if err := sleep(ctx, min(g.interval-time.Since(began), time.Until(deadline))); err != nil {
-			return err
+		if !sleep.For(ctx, min(g.interval-time.Since(began), time.Until(deadline))) {
+			return context.Cause(ctx)
 		}
 	}
 }
@@ -141,7 +143,8 @@ func (g *gate) linger(ctx context.Context, reached int) error {
 	if g.own == nil || reached == 0 {
 		return nil
 	}
-	return sleep(ctx, g.interval+time.Second)
+	sleep.For(ctx, g.interval+time.Second)
+	return context.Cause(ctx)
 }
 
 func (g *gate) timedOut(state string) error {
@@ -188,12 +191,4 @@ func (g *gate) isSelf(conn net.Conn) bool {
 		return false
 	}
 	return remote.IP.Equal(g.own.IP) || g.own.IP.IsUnspecified() && (remote.IP.Equal(local.IP) || remote.IP.IsLoopback())
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
 }
