@@ -22,9 +22,7 @@ const (
 	Enter    = "\r"
 	Esc      = "\x1b"
 	CtrlC    = "\x03"
-	Up       = "\x1b[A"
 	Down     = "\x1b[B"
-	PageUp   = "\x1b[5~"
 	PageDown = "\x1b[6~"
 )
 
