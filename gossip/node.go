@@ -20,7 +20,7 @@ var ErrDamagedRoster = errors.New("the saved roster is damaged")
 
 // Config says how a node joins and what it first publishes.
 type Config struct {
-	// Name is the node's, and Cluster the fleet's. Each is 1 to 63 bytes.
+	// Name is the node's, and Cluster the fleet's, which may be empty. Each is at most 63 bytes.
 	Name, Cluster string
 	// Bind is the address for UDP and TCP. Without one the node opens no socket
 	// and holds only its own rows. Advertise is where peers reach it, and must
@@ -77,7 +77,7 @@ func Start(config Config) (*Node, error) {
 		return nil, errors.New("the freshness floor must be at least a second")
 	}
 	if config.Name == "" || len(config.Name) > maxName || len(config.Cluster) > maxName {
-		return nil, fmt.Errorf("the node's and the cluster's names must be 1 to %d bytes", maxName)
+		return nil, fmt.Errorf("the node needs a name, and neither that nor the cluster's may be over %d bytes", maxName)
 	}
 	now := config.Now()
 	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
