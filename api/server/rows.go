@@ -26,7 +26,9 @@ func writeEntries(w http.ResponseWriter, entries iter.Seq[api.FleetEntry]) error
 		text = text[:0]
 		text.separate(written)
 		text.withRows(head, rows)
-		_, _ = w.Write(text) // A client that has gone cannot be told.
+		if _, err := w.Write(text); err != nil {
+			break // The client has gone, and cannot be told.
+		}
 		written++
 	}
 	_, _ = w.Write([]byte("]}\n"))

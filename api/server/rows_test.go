@@ -3,6 +3,8 @@ package server
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"net"
+	"net/http/httptest"
 	"reflect"
 	"testing"
 	"time"
@@ -43,4 +45,20 @@ func TestTimesAreWrittenAsEncodingJSONWould(t *testing.T) {
 		got.time("", at)
 		equal(t, "a time", string(got), string(must(json.Marshal(at))))
 	}
+}
+
+// goneClient takes the headers and no more.
+type goneClient struct{ *httptest.ResponseRecorder }
+
+func (goneClient) Write([]byte) (int, error) { return 0, net.ErrClosed }
+
+func TestNoMoreEntriesAreMadeForAClientThatHasGone(t *testing.T) {
+	made := 0
+	err := writeEntries(goneClient{httptest.NewRecorder()}, func(yield func(api.FleetEntry) bool) {
+		for made = 1; yield(api.FleetEntry{}) && made < 50; {
+			made++
+		}
+	})
+	equal(t, "the error", err, nil)
+	equal(t, "entries made", made, 1)
 }
