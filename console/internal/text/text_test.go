@@ -52,6 +52,13 @@ func TestFitAndWrapKeepToTheWidthAndWrapLosesNothing(t *testing.T) {
 	}
 }
 
+func TestWrapKeepsAWordWholeWhenItChangesTone(t *testing.T) {
+	lines := Cat(Strong.Say("403 from CA"), Plain.Say(". Next")).Wrap(11)
+	if len(lines) != 2 || lines[1].String() != "CA. Next" {
+		t.Errorf("wrapped as %q", lines)
+	}
+}
+
 func sample() Table {
 	row := func(cells ...string) Row {
 		var r Row

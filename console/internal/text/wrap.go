@@ -15,11 +15,16 @@ const widestCharacter = 2
 // Wrap breaks the line between words, and inside a word that is too long.
 func (l Line) Wrap(width int) []Line {
 	w := wrapper{width: max(width, widestCharacter)}
+	var word Line // It can change tone, as a message and its full stop do.
 	for _, s := range l {
-		for word := range strings.SplitAfterSeq(s.text, " ") {
-			w.add(word, s.tone)
+		for part := range strings.SplitAfterSeq(s.text, " ") {
+			if word = append(word, span{part, s.tone}); strings.HasSuffix(part, " ") {
+				w.addWord(word)
+				word = word[:0]
+			}
 		}
 	}
+	w.addWord(word)
 	w.endLine()
 	return w.lines
 }
@@ -28,6 +33,19 @@ type wrapper struct {
 	width, used int
 	line        Line
 	lines       []Line
+}
+
+func (w *wrapper) addWord(word Line) {
+	width := 0
+	for _, part := range word {
+		width += widthOf(strings.TrimSuffix(part.text, " "))
+	}
+	if width > 0 && w.used > 0 && w.used+width > w.width {
+		w.endLine()
+	}
+	for _, part := range word {
+		w.add(part.text, part.tone)
+	}
 }
 
 func (w *wrapper) add(word string, tone Tone) {
