@@ -194,6 +194,8 @@ func TestMistakesSayWhatToChange(t *testing.T) {
 	s.run("pause certs --for -1h", 1, "more than 0s")
 	s.run("report backup", 1, "needs --health")
 	s.run("wrap backup true", 1, "usage: muster wrap NAME -- COMMAND...")
+	s.run("wrap backup tar -czf a b", 1, "put -- before the command")
+	s.run("wrap backup --sorce a -- true", 1, "unknown flag: --sorce")
 	s.run("estate sink reset-cursor siem", 1, "needs --after")
 	s.run("estate webhook create ci --url http://127.0.0.1", 1, "standard input is empty")
 	s.run("ledger --limit 0", 1, "at least 1")

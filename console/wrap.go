@@ -67,6 +67,13 @@ func (a *app) wrapCommand() *cobra.Command {
 		},
 		Run: func(cmd *cobra.Command, args []string) { a.wrap(cmd.Context(), args[0], from, args[1:]) },
 	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		// After the name and another word, the flag is meant for the wrapped command.
+		if cmd.Flags().NArg() > 1 {
+			err = fmt.Errorf("put -- before the command: %s", cmd.UseLine())
+		}
+		return usageError{err, cmd}
+	})
 	from.addFlags(cmd)
 	return changes(cmd)
 }

@@ -51,6 +51,20 @@ func TestAWrongConfigurationStartsNothing(t *testing.T) {
 	n.wantRefusal("keyFile", "muster-agent keygen")
 }
 
+func TestAMistypedCommandSaysWhatItTakes(t *testing.T) {
+	t.Parallel()
+	for args, want := range map[string]string{
+		"validate agent.yaml": "name the configuration with --config FILE",
+		"try":                 "usage: muster-agent try NAME",
+		"snapshot save":       "usage: muster-agent snapshot save FILE",
+	} {
+		out, code := run(t, agentBin, strings.Fields(args)...)
+		if wantText(t, out, want); code != 1 {
+			t.Errorf("%s exited %d", args, code)
+		}
+	}
+}
+
 func TestWhatIsInUseIsNamed(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, "")

@@ -44,7 +44,7 @@ func Main() int {
 
 // withConfig returns a command that takes --config and no arguments.
 func withConfig(name, short string, run func(cmd *cobra.Command, configFile string) error) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: name, Short: short, Args: onlyFlags}
 	file := cmd.Flags().StringP("config", "c", "", "the configuration `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// An unset shell variable must not turn into the default node.
@@ -54,6 +54,20 @@ func withConfig(name, short string, run func(cmd *cobra.Command, configFile stri
 		return run(cmd, *file)
 	}
 	return cmd
+}
+
+func onlyFlags(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument; name the configuration with --config FILE", cmd.Name())
+	}
+	return nil
+}
+
+func oneArgument(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("usage: %s", cmd.UseLine())
+	}
+	return nil
 }
 
 func keygenCommand() *cobra.Command {

@@ -81,7 +81,7 @@ func tryCommand() *cobra.Command {
 			defer stop()
 			return try(ctx, c, cmd.Flags().Arg(0), cmd.OutOrStdout())
 		})
-	cmd.Args = cobra.ExactArgs(1)
+	cmd.Args = oneArgument
 	cobra.CheckErr(cmd.MarkFlagRequired("config"))
 	return cmd
 }
