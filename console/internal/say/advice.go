@@ -38,7 +38,7 @@ func Advice(err error) string {
 
 var adviceOn = map[api.Code]string{
 	api.CodeUnauthenticated:  "Give muster a minted or configured token in MUSTER_TOKEN or --token-file. An admin mints one with: muster token create",
-	api.CodeForbidden:        "Run muster again with a token that has the role or scope that this needs, or ask an admin for one.",
+	api.CodeForbidden:        "Run muster again as someone who is allowed to do this, or ask an admin.",
 	api.CodeFleetUnavailable: "This agent cannot speak for the fleet. Check its cluster settings and log, or ask another node with --addr.",
 	api.CodeNoQuorum:         "Bring back a majority of the voters; muster nodes shows which are missing.",
 	api.CodeTooManyStreams:   "Close a console that is open on this agent, or ask another node with --addr.",
