@@ -59,7 +59,7 @@ func TestSnapshotRestoreAndRecover(t *testing.T) {
 	if out, code := run(t, agentBin, "snapshot", "restore", c.path("cut"), "--config", n2.configure()); code == 0 || !maps.Equal(stored, contents(t, n2.path("data"))) {
 		t.Errorf("restoring a cut backup exited %d, or changed something: %s", code, out)
 	}
-	n2.offline("snapshot", "restore", backup)
+	wantText(t, n2.offline("snapshot", "restore", backup), "Until a majority")
 	n1.offline("reset")
 	n3.offline("reset")
 	c.start() // n4 never voted, and follows by itself
@@ -70,8 +70,8 @@ func TestSnapshotRestoreAndRecover(t *testing.T) {
 	for _, n := range c.nodes[:3] {
 		n.kill()
 	}
-	n2.offline("recover")
 	n2.follow(n2)
+	wantText(t, n2.offline("recover"), "has quorum alone")
 	n2.start()
 	c.awaitQuorum()
 	n4.wantGrants("early", "later")

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,7 @@ func snapshotCommand() *cobra.Command {
 			defer f.Close()
 			return withDataDir(c, func(dir *datadir.Dir) error { return rebuild(cmd, c, dir, f.Name(), f) })
 		})
-	save.Args, restore.Args = cobra.ExactArgs(1), cobra.ExactArgs(1)
+	save.Args, restore.Args = oneArgument, oneArgument
 	cmd := &cobra.Command{
 		Use: "snapshot", Short: "Back up or restore the control plane", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -87,6 +88,11 @@ func rebuild(cmd *cobra.Command, c config.Config, dir *datadir.Dir, what string,
 	}
 	if aside != "" {
 		fmt.Fprintf(cmd.OutOrStdout(), "the old control folder is now in %s\n", aside)
+	}
+	if slices.Equal(c.Cluster.Voters, []string{c.Node}) {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is now the only voter, and has quorum alone once you start it.\n"+
+			"Run `muster-agent reset` on any other former voter before that one starts again.\n", c.Node)
+		return err
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is now the only voter. Run `muster-agent reset` on each other former voter, then start them all.\n"+
 		"Until a majority of cluster.voters has joined it grants nothing; to run it alone, list only %[1]s there.\n", c.Node)
