@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -126,4 +127,16 @@ func TestAPeerFinishesTheUpgradeOfAKilledLeader(t *testing.T) {
 		t.Errorf("the killed %s still leads", leader)
 	}
 	n.wantReplaced(n.eachOnceFromTheTop("v2")...)
+}
+
+func TestAStandInMakesItsFolder(t *testing.T) {
+	t.Parallel()
+	version := filepath.Join(t.TempDir(), "new", "version") // It stops when the folder goes.
+	if out, code := run(t, agentBin, "stand-in", "--detach", "--listen", "127.0.0.1:0", "--dir", filepath.Dir(version)); code != 0 {
+		t.Fatalf("it exited %d: %s", code, out)
+	}
+	eventually(t, "the stand-in to start", func() error {
+		_, err := os.Stat(version)
+		return err
+	})
 }

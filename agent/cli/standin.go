@@ -28,6 +28,12 @@ func standInCommand() *cobra.Command {
 	flags.StringVar(&v.PathPrefix, "path-prefix", "/ext", "what its paths start with")
 	flags.StringVar(&v.Dir, "dir", "", "a `FOLDER` where it writes pid and version, and reads health, height and inbound")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// Made here, since nobody would hear a daemon say that it is missing.
+		if v.Dir != "" {
+			if err := os.MkdirAll(v.Dir, 0o700); err != nil {
+				return err
+			}
+		}
 		if *detach {
 			return startDetached()
 		}
