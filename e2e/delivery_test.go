@@ -112,7 +112,9 @@ func TestASinkGetsEveryEntryInOrderThoughItFailsAndItsSenderDies(t *testing.T) {
 
 	c.node(failing.LeaderNodeID).kill()
 	siem.room.Store(1000)
-	c.awaitEntry("muster-audit-sinks", "catch up", is(api.HealthConverged))
+	c.awaitEntry("muster-audit-sinks", "catch up", func(e api.FleetEntry) bool {
+		return e.Health == api.HealthConverged && e.Message == "every sink is up to date"
+	})
 	ledger, err := c.running()[0].client.Audit(t.Context(), 0, 1000)
 	must(t, err)
 	var got []api.LedgerEntry

@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/agent/internal/delivery/remote"
 	"github.com/muster/muster/agent/internal/state"
 	"github.com/muster/muster/agent/reconcile"
+	"github.com/muster/muster/api"
 )
 
 // endlessWork has objects that are always due, and each take a fixed time.
@@ -72,4 +73,24 @@ func TestNoObjectWaitsForAnotherAcrossPasses(t *testing.T) {
 		}
 		want(t, len(w.longestGap), len(w.takes))
 	})
+}
+
+func TestABacklogIsDriftOnlyWhileItsObjectFails(t *testing.T) {
+	catchingUp := api.Delivery{Name: "archive", Backlog: 24}
+	failing := api.Delivery{Name: "siem", Backlog: 3, Failures: 1, Error: "answered 503"}
+	for _, c := range []struct {
+		all     []api.Delivery
+		health  api.Health
+		drift   int
+		message string
+	}{
+		{[]api.Delivery{{Name: "archive"}}, api.HealthConverged, 0, "up to date"},
+		{[]api.Delivery{catchingUp}, api.HealthConverged, 0, "none failing, 24 waiting"},
+		{[]api.Delivery{catchingUp, failing}, api.HealthDegraded, 3, "siem: answered 503 (3 waiting)"},
+	} {
+		got := verdictOf(c.all, "up to date")
+		want(t, got.Health, c.health)
+		want(t, got.Drift, c.drift)
+		want(t, got.Message, c.message)
+	}
 }
