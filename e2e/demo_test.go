@@ -10,8 +10,13 @@ import (
 	"testing"
 
 	"github.com/muster/muster/api"
+	"github.com/muster/muster/e2e/internal/rig"
 	"github.com/muster/muster/e2e/terminal"
 )
+
+// storyPatience covers the demo's many steps. The demo itself gives up on one
+// that takes a minute, and names it.
+const storyPatience = 4 * patience
 
 // wantNothingLeft looks for files in the demo's temporary folder, and for
 // processes whose arguments name it.
@@ -56,7 +61,7 @@ func TestADemoThatIsStoppedLeavesNothing(t *testing.T) {
 func TestTheDemoWithoutATerminal(t *testing.T) {
 	t.Parallel()
 	tmp := shortTempDir(t)
-	out, code := run(t, "env", "TMPDIR="+tmp, agentBin, "demo")
+	out, code := rig.RunWithin(t, storyPatience, "env", "TMPDIR="+tmp, agentBin, "demo")
 	if code != 0 {
 		t.Errorf("exit code %d", code)
 	}
@@ -73,8 +78,9 @@ func TestTheDemoInTheConsole(t *testing.T) {
 	cmd := exec.Command(agentBin, "demo")
 	cmd.Env = environment("TMPDIR="+tmp, "TERM=xterm-256color")
 	term := terminal.Start(t, cmd, 80, 24)
-	term.Patience = patience
+	term.Patience = storyPatience
 	screen := term.AwaitText("The end.", "4/5 nodes", "site-pages failed", "estate degraded", "2 drifted", "stale", "network-luxnet degraded", api.PathFleet)
+	term.Patience = patience
 	if strings.Contains(screen.String(), " below ") {
 		t.Errorf("some reconcilers are out of sight:\n%s", screen)
 	}

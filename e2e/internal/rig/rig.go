@@ -33,7 +33,13 @@ func Environment(extra ...string) []string {
 // Run returns all that a program printed, and its exit code.
 func Run(t *testing.T, program string, args ...string) (string, int) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	return RunWithin(t, Patience, program, args...)
+}
+
+// RunWithin is Run for a program that has more to do than one wait allows.
+func RunWithin(t *testing.T, limit time.Duration, program string, args ...string) (string, int) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = Environment()
