@@ -158,7 +158,8 @@ func (p picture) whyLeaderless() string {
 	if unseen := p.unseenVoters(); len(unseen) > 0 {
 		return "no quorum: the voters " + list(unseen) + " cannot be reached, and a majority must be"
 	}
-	return "no quorum: the voters have not elected a leader; if this lasts, check that they reach each other's peer port"
+	return "no quorum: the voters have not elected a leader; if this lasts, check that they reach each other's peer port, " +
+		"and that their disks are not slow to sync"
 }
 
 // claimedLeader returns the node of our cluster that gossips the highest term.
