@@ -15,6 +15,9 @@ const (
 	maxWaitSeconds     = 24 * 60 * 60
 	// waitPoll catches what changes with time alone, such as a row going stale.
 	waitPoll = time.Second
+	// runDelay holds back the run that a wait asks for. Gossip rounds ages up, so a
+	// pass that began at once could seem to be from before the wait.
+	runDelay = 200 * time.Millisecond
 )
 
 func (s *Server) postWait(w http.ResponseWriter, r request) error {
@@ -52,6 +55,7 @@ func (s *Server) beginWait(r request, name string, run bool) error {
 	if _, err := s.fleet.Entry(name); err != nil || !run {
 		return err
 	}
+	pause(r.Context(), runDelay)
 	ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
 	defer cancel()
 	return s.triage.Run(ctx, r.caller.principal, name)

@@ -56,6 +56,19 @@ func TestWaitWithRun(t *testing.T) {
 	})
 }
 
+func TestWaitCountsItsOwnRunThoughGossipMakesItLookEarly(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig, v visitor) {
+		r.show(passed(time.Now()))
+		r.hook(func() error {
+			seen := passed(time.Now().Add(-50 * time.Millisecond))
+			seen.Nodes[0].DurationSeconds = 0.04
+			r.show(seen)
+			return nil
+		}, "Run")
+		v.expect(200, "operator", waitForJob+"?run=true", "")
+	})
+}
+
 func TestWaitsEnd(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig, v visitor) {
 		start := time.Now()
