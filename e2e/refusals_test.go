@@ -166,6 +166,9 @@ func contents(t *testing.T, dir string) map[string]string {
 			return err
 		}
 		data, err := os.ReadFile(path)
+		if os.IsNotExist(err) { // a running agent has renamed it into place
+			return nil
+		}
 		files[path] = string(data)
 		return err
 	}))
