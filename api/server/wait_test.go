@@ -65,7 +65,8 @@ func TestWaitCountsItsOwnRunThoughGossipMakesItLookEarly(t *testing.T) {
 			r.show(seen)
 			return nil
 		}, "Run")
-		v.expect(200, "operator", waitForJob+"?run=true", "")
+		got := v.expect(200, "operator", waitForJob+"?run=true", "")
+		equal(t, "the pass's length", decode[api.FleetEntry](got.body).Nodes[0].DurationSeconds, 0.04)
 	})
 }
 
