@@ -129,14 +129,15 @@ func TestAPeerFinishesTheUpgradeOfAKilledLeader(t *testing.T) {
 	n.wantReplaced(n.eachOnceFromTheTop("v2")...)
 }
 
-func TestAStandInMakesItsFolder(t *testing.T) {
+// One that starts late would otherwise bring back a folder that was removed to stop it.
+func TestAStandInNeverMakesItsFolder(t *testing.T) {
 	t.Parallel()
-	version := filepath.Join(t.TempDir(), "new", "version") // It stops when the folder goes.
-	if out, code := run(t, agentBin, "stand-in", "--detach", "--listen", "127.0.0.1:0", "--dir", filepath.Dir(version)); code != 0 {
-		t.Fatalf("it exited %d: %s", code, out)
+	for _, detach := range []string{"--detach=true", "--detach=false"} {
+		gone := filepath.Join(t.TempDir(), "gone")
+		out, code := run(t, agentBin, "stand-in", detach, "--listen", "127.0.0.1:0", "--dir", gone)
+		wantText(t, out, "--dir must be a folder that exists", gone)
+		if _, err := os.Stat(gone); code == 0 || err == nil {
+			t.Fatalf("with %s it exited %d, and looking for its folder gave %v", detach, code, err)
+		}
 	}
-	eventually(t, "the stand-in to start", func() error {
-		_, err := os.Stat(version)
-		return err
-	})
 }

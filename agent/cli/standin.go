@@ -26,13 +26,11 @@ func standInCommand() *cobra.Command {
 	flags.StringVar(&v.Health, "health", standin.Healthy, "healthy, unready, bootstrapping or dead")
 	flags.Uint64Var(&v.Height, "height", 0, "a fixed P-chain height, in place of one that follows the clock")
 	flags.StringVar(&v.PathPrefix, "path-prefix", "/ext", "what its paths start with")
-	flags.StringVar(&v.Dir, "dir", "", "a `FOLDER` where it writes pid and version, and reads health, height and inbound")
+	flags.StringVar(&v.Dir, "dir", "", "an existing `FOLDER` where it writes pid and version, and reads health, height and inbound")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		// Made here, since nobody would hear a daemon say that it is missing.
-		if v.Dir != "" {
-			if err := os.MkdirAll(v.Dir, 0o700); err != nil {
-				return err
-			}
+		// Checked here, since nobody would hear a daemon complain.
+		if err := v.Check(); err != nil {
+			return err
 		}
 		if *detach {
 			return startDetached()

@@ -15,14 +15,26 @@ import (
 
 const poll = 50 * time.Millisecond
 
+// Check refuses settings that Serve cannot use. A missing Dir is not made: its
+// removal is the order to stop, and may come while a stand-in is starting.
+func (v Validator) Check() error {
+	if words := []string{Healthy, Unready, Bootstrapping, Dead}; !slices.Contains(words, v.Health) {
+		return fmt.Errorf("--health %q is not known; use one of %v", v.Health, words)
+	}
+	if v.Dir == "" {
+		return nil
+	}
+	if _, err := os.ReadDir(v.Dir); err != nil {
+		return fmt.Errorf("--dir must be a folder that exists: %w", err)
+	}
+	return nil
+}
+
 // Serve answers at address until ctx ends. With a Dir, it puts its process id in
 // the file pid there, and stops once that file is gone or names another. So a
 // new stand-in replaces the old one, and removing the folder leaves none behind.
 // The file version says which version last began to listen.
 func (v Validator) Serve(ctx context.Context, address string) error {
-	if words := []string{Healthy, Unready, Bootstrapping, Dead}; !slices.Contains(words, v.Health) {
-		return fmt.Errorf("--health %q is not known; use one of %v", v.Health, words)
-	}
 	pid := strconv.Itoa(os.Getpid())
 	if err := v.write("pid", pid); err != nil {
 		return err
