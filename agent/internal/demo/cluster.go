@@ -143,10 +143,9 @@ func (n *node) start(agent string, sweeper *sweeper) error {
 	cmd := exec.Command(agent, "run", "--config", filepath.Join(n.dir, "agent.yaml"))
 	// Its own process group keeps the terminal's signals from it.
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
-	if err := cmd.Start(); err != nil {
+	if err := sweeper.start(cmd, "KILL"); err != nil {
 		return err
 	}
-	sweeper.adopt(cmd, "KILL")
 	n.cmd, n.ended = cmd, make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // crashed says how it ended

@@ -100,10 +100,9 @@ func inConsole(ctx context.Context, c *cluster, console string) error {
 	})
 	cmd := c.muster(ctx, console, "--notice-file", filepath.Join(c.dir, notice))
 	cmd.Stdin = os.Stdin
-	if err := cmd.Start(); err != nil {
+	if err := c.sweeper.start(cmd, "TERM"); err != nil {
 		return err
 	}
-	c.sweeper.adopt(cmd, "TERM")
 	defer c.sweeper.release(cmd)
 	return cmd.Wait()
 }
