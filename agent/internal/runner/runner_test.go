@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/muster/muster/agent/internal/lock"
+	"github.com/muster/muster/agent/internal/sleep"
 	"github.com/muster/muster/agent/reconcile"
 	"github.com/muster/muster/api"
 )
@@ -123,9 +124,9 @@ func TestAWedgedPassGoesStaleAndIsNeverOverlapped(t *testing.T) {
 
 func TestRestoringNeverReplacesTrouble(t *testing.T) {
 	inBubble(t, func(r *rig) {
-		r.start(job(func(_ context.Context, pass reconcile.Pass) (reconcile.Result, error) {
+		r.start(job(func(ctx context.Context, pass reconcile.Pass) (reconcile.Result, error) {
 			pass.Restoring(2, "repairing")
-			time.Sleep(5 * time.Second)
+			sleep.For(ctx, 5*time.Second)
 			return reconcile.Result{Drift: 1}, nil
 		}))
 		r.want(firstTick, api.HealthRestoring, "repairing")
